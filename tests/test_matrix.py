@@ -38,7 +38,9 @@ def outcome_of(plan):
     assert not outcome.failures
     ((result,),) = [run.results for run in outcome.runs]
     assert not result.passes_bound
-    policy = outcome.runs[0].folders[Slot(0, 0)].policy(Slot(0, 0))
+    policy = (
+        outcome.runs[0].folders[Slot(0, 0)].policy(Slot(0, 0), plan.jobs[0].build_task(Slot(0, 0)))
+    )
     return result.columns, result.env_steps, {name: a.tobytes() for name, a in policy.items()}
 
 

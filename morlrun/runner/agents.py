@@ -94,5 +94,5 @@ def load_agent(job: Job, slot: Slot) -> Agent:
     assert job.source is not None
     environment = job.cases[slot.case][1]
     task = job.build_task(slot)
-    policy = job.algo.load(task, job.acting_welfare, job.source.folders[slot].policy(slot))
+    policy = job.algo.load(task, job.acting_welfare, job.source.folders[slot].policy(slot, task))
     return Agent(policy, task, environment, job.welfare, random_stream(slot.seed, Stream.ACTING))

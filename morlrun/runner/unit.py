@@ -45,7 +45,7 @@ class Unit:
                 arrays, train_seconds = policy.arrays(), training.seconds
                 earlier_seconds = 0.0
             else:
-                arrays = job.source.folders[slot].policy(slot)
+                arrays = job.source.folders[slot].policy(slot, task)
                 trained = job.source.folders[slot].result(slot)
                 policy = self._load(task, arrays)
                 training.env_steps, training.curves = trained.env_steps, trained.curves

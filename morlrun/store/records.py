@@ -1,10 +1,10 @@
-"""The JSON records of format version 1."""
+"""The JSON records of a stored run."""
 
 from typing import Any, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Case: TypeAlias = dict[str, Any]
 Curves: TypeAlias = dict[str, list[tuple[int, float, float]]]

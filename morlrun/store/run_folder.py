@@ -9,8 +9,10 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from morlrun.arrays import NamedArrays
+from morlrun.envs.base import Task
 from morlrun.errors import UserError
 from morlrun.store.files import read_record, remove_abandoned, write_atomically, write_record
+from morlrun.store.migrations import upgraded, upgraded_policy
 from morlrun.store.records import CheckpointRecord, RunRecord, SeedRecord
 
 RUN_FILE = "run.json"
@@ -59,7 +61,9 @@ class RunFolder:
             write_atomically(self.path / RUN_FILE, record.model_dump_json(indent=2) + "\n")
 
     def record(self) -> RunRecord:
-        return read_record(self.path / RUN_FILE, RunRecord)
+        stored = read_record(self.path / RUN_FILE, RunRecord)
+        components = {group: upgraded(c, stored.format) for group, c in stored.components.items()}
+        return stored.model_copy(update={"components": components})
 
     def is_finished(self, slot: Slot) -> bool:
         return self._file(slot, "json").exists()
@@ -78,11 +82,12 @@ class RunFolder:
             write_record(self._file(slot, "json"), result)
         self._file(slot, "checkpoint").unlink(missing_ok=True)
 
-    def policy(self, slot: Slot) -> NamedArrays:
+    def policy(self, slot: Slot, task: Task) -> NamedArrays:
         path = self._file(slot, "safetensors")
         if not path.exists():
             raise UserError(f"the stored policy {path} is missing; copy the run's whole folder")
-        return _read_arrays(path)
+        stored = read_record(self.path / RUN_FILE, RunRecord)
+        return upgraded_policy(stored.components["algo"], stored.format, _read_arrays(path), task)
 
     def save_checkpoint(self, slot: Slot, header: CheckpointRecord, state: NamedArrays) -> None:
         encoded = np.frombuffer(header.model_dump_json().encode(), np.uint8)

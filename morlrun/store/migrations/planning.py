@@ -1,0 +1,5 @@
+"""Migrations of the planners."""
+
+from morlrun.store.migrations.base import Migration
+
+FROM_1: dict[str, Migration] = {}
