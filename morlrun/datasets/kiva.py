@@ -7,8 +7,8 @@ from pydantic import Field
 
 from morlrun.datasets.assemble import Rows, assemble, grouping
 from morlrun.datasets.base import Interactions
-from morlrun.datasets.files import FileDataset, Source, find_files
 from morlrun.errors import MissingDataError, UserError
+from morlrun.readers.files import FileDataset, Source, find_files
 
 _FILES = ("loans_lenders.csv", "loans.csv")
 _SNAPSHOT = "Kiva's CSV snapshot (loans.csv and loans_lenders.csv)"
@@ -36,8 +36,8 @@ class Kiva(FileDataset):
     def prepare(self, sources: list[Source]) -> Interactions:
         import pyarrow.compute as pc
 
-        from morlrun.datasets.cells import distinct, positions
-        from morlrun.datasets.csv_file import read_table
+        from morlrun.readers.cells import distinct, positions
+        from morlrun.readers.csv_file import read_table
 
         mend = f"give {_SNAPSHOT}"
         columns = ["LOAN_ID", "POSTED_TIME", *_GROUPINGS.values()]

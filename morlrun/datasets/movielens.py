@@ -6,7 +6,7 @@ from pydantic import Field
 
 from morlrun.datasets.base import Interactions
 from morlrun.datasets.download import locate
-from morlrun.datasets.files import FileDataset, Source, find_files
+from morlrun.readers.files import FileDataset, Source, find_files
 
 
 class MovieLens(FileDataset):

@@ -6,12 +6,12 @@ import pyarrow.compute as pc
 
 from morlrun.datasets.assemble import Rows, assemble, grouping
 from morlrun.datasets.base import Grouping, Interactions
-from morlrun.datasets.cells import Texts, distinct, positions
-from morlrun.datasets.csv_file import read_columns, read_table
-from morlrun.datasets.csv_layout import Layout
-from morlrun.datasets.csv_table import Table
-from morlrun.datasets.files import Source, reading
 from morlrun.errors import UserError
+from morlrun.readers.cells import Texts, distinct, positions
+from morlrun.readers.csv_file import read_columns, read_table
+from morlrun.readers.csv_layout import Layout
+from morlrun.readers.csv_table import Table
+from morlrun.readers.files import Source, reading
 
 _RATINGS = ("userId", "movieId", "rating", "timestamp")
 _GENRES_100K = (

@@ -8,11 +8,11 @@ from pydantic import Field, model_validator
 
 from morlrun.datasets.assemble import Rows, assemble, grouping
 from morlrun.datasets.base import Grouping, Interactions
-from morlrun.datasets.files import FileDataset, Source
 from morlrun.errors import UserError
+from morlrun.readers.files import FileDataset, Source
 
 if TYPE_CHECKING:
-    from morlrun.datasets.csv_table import Labels, Table
+    from morlrun.readers.csv_table import Labels, Table
 
 Column = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
@@ -42,7 +42,7 @@ class OwnLog(FileDataset):
         return [self.path] if self.path else []
 
     def prepare(self, sources: list[Source]) -> Interactions:
-        from morlrun.datasets.csv_file import read_table
+        from morlrun.readers.csv_file import read_table
 
         optional = {"rating": self.rating_column, "timestamp": self.timestamp_column}
         renamed = [column for role, column in optional.items() if column and column != role]

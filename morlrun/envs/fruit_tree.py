@@ -75,7 +75,7 @@ class FruitTree(TabularEnvironment):
         return NUTRIENTS, _FRUIT_LENGTH * fruits / np.linalg.norm(fruits, axis=1, keepdims=True)
 
     def _read(self, path: Path) -> tuple[tuple[str, ...], FloatArray]:
-        from morlrun.datasets.csv_file import read_numbers
+        from morlrun.readers.csv_file import read_numbers
 
         names, fruits = read_numbers(path)
         count = len(fruits)

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from morlrun.arrays import BoolArray, FloatArray, IntArray
-from morlrun.datasets.csv_file import read_table
-from morlrun.datasets.csv_layout import column_key
-from morlrun.datasets.csv_table import Labels, Table, loosely, shown
 from morlrun.envs.model import PROBABILITY_TOLERANCE, TabularTask
 from morlrun.errors import UserError
+from morlrun.readers.csv_file import read_table
+from morlrun.readers.csv_layout import column_key
+from morlrun.readers.csv_table import Labels, Table, loosely, shown
 
 _COLUMNS = ("state", "action", "next_state", "probability")
 _REWARD = re.compile(r"reward[\s_-]+(.+)", re.IGNORECASE)

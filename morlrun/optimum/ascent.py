@@ -5,11 +5,11 @@ import numpy as np
 from morlrun.arrays import FloatArray
 from morlrun.compiled import compiled
 from morlrun.welfare.kernels import supporting_weights
-from morlrun.welfare.rule import Rule
+from morlrun.welfare.kinds import CompiledWelfare
 
 
 @compiled()
-def ascend(rule: Rule, columns: FloatArray, shares: FloatArray, steps: int) -> None:
+def ascend(rule: CompiledWelfare, columns: FloatArray, shares: FloatArray, steps: int) -> None:
     """Improve the `shares` `[columns]` of `columns` `[columns, objectives]` in place."""
     count, width = columns.shape
     point, probe, weights = np.zeros(width), np.zeros(width), np.zeros(width)

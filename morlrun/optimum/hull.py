@@ -7,7 +7,7 @@ from morlrun.optimum.ascent import ascend
 from morlrun.optimum.game import solve_game
 from morlrun.optimum.planes import Plane, is_polyhedral, tangent
 from morlrun.welfare.base import Welfare
-from morlrun.welfare.rule import USER
+from morlrun.welfare.kinds import USER
 
 _ASCENT_STEPS = 2000
 _CUTS = 12
@@ -39,7 +39,7 @@ class Hull:
         self._consider(self.shares)
         if not is_polyhedral(self._welfare):
             shares = 0.999 * self.shares + 0.001 / len(self.shares)
-            ascend(self._welfare.rule(), self.columns, shares, _ASCENT_STEPS)
+            ascend(self._welfare.compiled(), self.columns, shares, _ASCENT_STEPS)
             self._consider(shares)
         plane = self._cut(self.shares @ self.columns)
         # On a kink no single tangent is level with the hull, but some mixture of tangents is.
@@ -67,7 +67,7 @@ class Hull:
         """Keep and return the tangent at `point`, moved off 0, where slopes may be infinite."""
         seen = np.abs(self.columns).max(axis=0, initial=0)
         # Differences lose their digits nearer to 0 than exact slopes do.
-        unseen = self._extent * (1 if self._welfare.rule().kind == USER else _FLOOR)
+        unseen = self._extent * (1 if self._welfare.compiled().kind == USER else _FLOOR)
         floor = _FLOOR * np.where(seen > 0, seen, unseen)
         low = point < floor if self._welfare.clips else np.abs(point) < floor
         if not is_polyhedral(self._welfare):

@@ -10,7 +10,7 @@ from morlrun.optimum.hull import Hull
 from morlrun.optimum.planes import Plane, is_polyhedral, lopsided, vanishes_with_any_objective
 from morlrun.welfare.base import Welfare
 from morlrun.welfare.kernels import welfare_value
-from morlrun.welfare.rule import Rule
+from morlrun.welfare.kinds import CompiledWelfare
 
 SEARCH_BUDGET = 2_000_000_000
 """Arithmetic steps, after which the search reports what it has proven."""
@@ -22,7 +22,7 @@ _EXTRA_PLANES = 24
 
 @compiled()
 def _search(
-    rule: Rule,
+    rule: CompiledWelfare,
     rows: FloatArray,
     reach: FloatArray,
     chosen: IntArray,
@@ -142,7 +142,7 @@ def search_menu(
         while depth >= 0:
             if ticks_left <= 0:
                 return max(proven, best), False
-            depth, best = _search(welfare.rule(), rows, reach, chosen, sums, depth, best, bar)
+            depth, best = _search(welfare.compiled(), rows, reach, chosen, sums, depth, best, bar)
             ticks_left -= depth >= 0
             tick()
         if best >= bar:

@@ -6,7 +6,7 @@ import numpy as np
 
 from morlrun.arrays import FloatArray
 from morlrun.welfare.base import Welfare
-from morlrun.welfare.rule import EGALITARIAN, GINI, NASH, POWER_MEAN, USER, UTILITARIAN
+from morlrun.welfare.kinds import EGALITARIAN, GINI, NASH, POWER_MEAN, USER, UTILITARIAN
 
 _DIFFERENCE_STEP = 1e-7
 _ROUNDING = 8 * np.finfo(np.float64).eps
@@ -21,13 +21,13 @@ class Plane(NamedTuple):
 
 def is_polyhedral(welfare: Welfare) -> bool:
     """Whether the welfare is the least of finitely many planes, so that gradients mislead."""
-    rule = welfare.rule()
+    rule = welfare.compiled()
     return rule.kind in (UTILITARIAN, EGALITARIAN, GINI) or rule.p == -np.inf
 
 
 def vanishes_with_any_objective(welfare: Welfare) -> bool:
     """Whether one return of 0 or less makes the welfare 0, so that W(y) <= max(0, plane)."""
-    rule = welfare.rule()
+    rule = welfare.compiled()
     return rule.kind in (NASH, POWER_MEAN) and rule.p <= 0
 
 
@@ -38,7 +38,7 @@ def tangent(welfare: Welfare, point: FloatArray, extent: FloatArray) -> Plane:
     forward and the backward differences, so the plane takes their middle and is lifted by the
     most that this can be wrong: next to nothing where it is smooth, and a lot on a kink.
     """
-    if welfare.rule().kind != USER:
+    if welfare.compiled().kind != USER:
         return Plane(0.0, welfare.weights(point))
     steps = _DIFFERENCE_STEP * np.where(point != 0, np.abs(point), extent)
     ahead, behind = point + np.diag(steps), point - np.diag(steps)

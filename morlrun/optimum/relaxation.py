@@ -10,7 +10,7 @@ from morlrun.optimum.induction import Induction, discounted_steps, return_extent
 from morlrun.optimum.planes import Plane, vanishes_with_any_objective
 from morlrun.optimum.stationary import Stationary
 from morlrun.welfare.base import Welfare
-from morlrun.welfare.rule import UTILITARIAN
+from morlrun.welfare.kinds import UTILITARIAN
 
 WORK_BUDGET = 8_000_000_000
 """Arithmetic steps, after which the tightest bound so far is reported."""
@@ -75,7 +75,7 @@ def relax(
     """A proven bound on the expected welfare, and whether a policy is known to reach it."""
     responder, hull = _Responder(task, welfare, tick), Hull(welfare, return_extent(task))
     model, horizon = responder.model, task.horizon
-    linear = welfare.rule().kind == UTILITARIAN
+    linear = welfare.compiled().kind == UTILITARIAN
     likely_rounds = 1 if linear else 10 + 4 * len(task.objectives)
     exact_cost = 1.5 * horizon * model.sweep_cost
     policy_fits = horizon * task.n_states <= _MAX_POLICY_ENTRIES

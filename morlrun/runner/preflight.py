@@ -44,7 +44,7 @@ def check_job(job: Job, catalog: Catalog, tasks: Tasks) -> list[str]:
     for case in range(len(job.cases)):
         task = tasks.task(job, Slot(job.seeds[0], case))
         _require_needs(job, task.offers, catalog)
-        job.welfare.rule()
+        job.welfare.compiled()
         task.check(job.welfare)
         try:
             job.protocol.check(task, job.algo)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from morlrun.arrays import FloatArray
 from morlrun.errors import UserError
 from morlrun.settings import Settings
-from morlrun.welfare.rule import USER, Rule
+from morlrun.welfare.kinds import USER, CompiledWelfare
 
 
 def _rows(returns: FloatArray) -> FloatArray:
@@ -27,7 +27,7 @@ class Welfare(Settings):
     """Negative returns count as 0."""
 
     @abstractmethod
-    def rule(self) -> Rule:
+    def compiled(self) -> CompiledWelfare:
         """This function as compiled code takes it; see `morlrun.welfare.kernels`."""
 
     def value(self, returns: ArrayLike) -> FloatArray:
@@ -35,14 +35,14 @@ class Welfare(Settings):
         from morlrun.welfare.kernels import value_of_rows
 
         array = np.asarray(returns, dtype=np.float64)
-        return value_of_rows(self.rule(), _rows(array)).reshape(array.shape[:-1])
+        return value_of_rows(self.compiled(), _rows(array)).reshape(array.shape[:-1])
 
     def weights(self, returns: ArrayLike) -> FloatArray:
         """The supporting weights `[..., objectives]` at returns `[..., objectives]`."""
         from morlrun.welfare.kernels import weights_of_rows
 
         array = np.asarray(returns, dtype=np.float64)
-        return weights_of_rows(self.rule(), _rows(array)).reshape(array.shape)
+        return weights_of_rows(self.compiled(), _rows(array)).reshape(array.shape)
 
 
 # Never emptied: compiled kernels hold only the addresses of these callbacks.
@@ -61,7 +61,7 @@ class UserWelfare(Welfare):
     def score(returns: FloatArray, *settings: Any) -> float:
         """The welfare of one return `[objectives]`."""
 
-    def rule(self) -> Rule:
+    def compiled(self) -> CompiledWelfare:
         from numba.core.errors import NumbaError
 
         from morlrun.welfare.kernels import compile_user_score
@@ -80,4 +80,4 @@ class UserWelfare(Welfare):
                     f"numba cannot compile {type(self).__name__}.score ({cause.strip()}); "
                     "use only numbers, loops and the numpy functions that numba supports"
                 ) from error
-        return Rule(USER, address=_user_callbacks[key].address)
+        return CompiledWelfare(USER, address=_user_callbacks[key].address)

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from morlrun.welfare.base import Welfare
-from morlrun.welfare.rule import EGALITARIAN, GINI, NASH, POWER_MEAN, UTILITARIAN, Rule
+from morlrun.welfare.kinds import EGALITARIAN, GINI, NASH, POWER_MEAN, UTILITARIAN, CompiledWelfare
 
 
 class Nash(Welfare):
@@ -14,8 +14,8 @@ class Nash(Welfare):
     concave: ClassVar[bool] = True
     clips: ClassVar[bool] = True
 
-    def rule(self) -> Rule:
-        return Rule(NASH)
+    def compiled(self) -> CompiledWelfare:
+        return CompiledWelfare(NASH)
 
 
 class Utilitarian(Welfare):
@@ -23,8 +23,8 @@ class Utilitarian(Welfare):
 
     concave: ClassVar[bool] = True
 
-    def rule(self) -> Rule:
-        return Rule(UTILITARIAN)
+    def compiled(self) -> CompiledWelfare:
+        return CompiledWelfare(UTILITARIAN)
 
 
 class Egalitarian(Welfare):
@@ -32,8 +32,8 @@ class Egalitarian(Welfare):
 
     concave: ClassVar[bool] = True
 
-    def rule(self) -> Rule:
-        return Rule(EGALITARIAN)
+    def compiled(self) -> CompiledWelfare:
+        return CompiledWelfare(EGALITARIAN)
 
 
 class PowerMean(Welfare):
@@ -44,8 +44,8 @@ class PowerMean(Welfare):
 
     p: Annotated[float, Field(le=1, allow_inf_nan=True)]
 
-    def rule(self) -> Rule:
-        return Rule(NASH) if self.p == 0 else Rule(POWER_MEAN, self.p)
+    def compiled(self) -> CompiledWelfare:
+        return CompiledWelfare(NASH) if self.p == 0 else CompiledWelfare(POWER_MEAN, self.p)
 
 
 class GeneralisedGini(Welfare):
@@ -53,5 +53,5 @@ class GeneralisedGini(Welfare):
 
     concave: ClassVar[bool] = True
 
-    def rule(self) -> Rule:
-        return Rule(GINI)
+    def compiled(self) -> CompiledWelfare:
+        return CompiledWelfare(GINI)

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 
 from morlrun.arrays import FloatArray
 from morlrun.compiled import compiled
-from morlrun.welfare.rule import EGALITARIAN, GINI, NASH, POWER_MEAN, UTILITARIAN, Rule
+from morlrun.welfare.kinds import EGALITARIAN, GINI, NASH, POWER_MEAN, UTILITARIAN, CompiledWelfare
 
 # Weights are infinite at zero, so they are taken this far inside, relative to the largest return.
 _INTERIOR = 1e-30
@@ -31,7 +31,7 @@ def _call_user_score(_: Any, address: Any, pointer: Any, count: Any) -> Any:
 
 
 def compile_user_score(score: Callable[..., float], parameters: tuple[Any, ...]) -> Any:
-    """A C callback around `score(returns, *parameters)`. Its `address` goes into a `Rule`."""
+    """A C callback around `score(returns, *parameters)`. Its `address` goes into a `CompiledWelfare`."""
     jitted = numba.njit(error_model="numpy")(score)
 
     def callback(pointer: Any, count: int) -> float:
@@ -80,7 +80,7 @@ def _gini_weight(returns: FloatArray, objective: int) -> float:
 
 
 @compiled()
-def welfare_value(rule: Rule, returns: FloatArray) -> float:
+def welfare_value(rule: CompiledWelfare, returns: FloatArray) -> float:
     """The exact welfare of one contiguous float64 return `[objectives]`."""
     if rule.kind == NASH:
         return _geometric_mean(returns)
@@ -104,7 +104,7 @@ def welfare_value(rule: Rule, returns: FloatArray) -> float:
 
 
 @compiled()
-def supporting_weights(rule: Rule, returns: FloatArray, weights: FloatArray) -> None:
+def supporting_weights(rule: CompiledWelfare, returns: FloatArray, weights: FloatArray) -> None:
     """Write a supergradient at `returns` into `weights`.
 
     A built-in welfare is homogeneous, so W(y) <= weights . y for every y (for every y >= 0 where
@@ -141,7 +141,7 @@ def supporting_weights(rule: Rule, returns: FloatArray, weights: FloatArray) -> 
 
 
 @compiled()
-def value_of_rows(rule: Rule, returns: FloatArray) -> FloatArray:
+def value_of_rows(rule: CompiledWelfare, returns: FloatArray) -> FloatArray:
     """`welfare_value` of each row of `[rows, objectives]`."""
     values = np.empty(len(returns))
     for row in range(len(returns)):
@@ -150,7 +150,7 @@ def value_of_rows(rule: Rule, returns: FloatArray) -> FloatArray:
 
 
 @compiled()
-def weights_of_rows(rule: Rule, returns: FloatArray) -> FloatArray:
+def weights_of_rows(rule: CompiledWelfare, returns: FloatArray) -> FloatArray:
     """`supporting_weights` of each row of `[rows, objectives]`."""
     weights = np.empty_like(returns)
     for row in range(len(returns)):

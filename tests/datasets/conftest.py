@@ -9,14 +9,3 @@ def private_cache(tmp_path, monkeypatch):
     monkeypatch.delenv("MORLRUN_DATA", raising=False)
     monkeypatch.setenv("MORLRUN_OFFLINE", "1")
     return tmp_path / "c"
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="table.csv"):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return write

@@ -10,7 +10,7 @@ import pytest
 from gymnasium import spaces
 
 from morlrun.envs.base import Capability
-from morlrun.envs.walker import Walker, walker_for
+from morlrun.envs.single_env import SingleEnv, single_env
 from morlrun.errors import UserError
 from tests.components import component
 
@@ -144,14 +144,14 @@ def test_names_and_masks_survive_both_directions_of_the_bridge():
 
 
 @pytest.mark.parametrize("name", ["breakable-bottles-v0", "fishwood-v0", "deep-sea-treasure-v0"])
-def test_the_quick_walker_equals_the_general_one(name):
+def test_the_quick_single_env_equals_the_general_one(name):
     task, trails = build(name, objectives=[1]), []
-    general, quick = (make(task, np.random.default_rng(0)) for make in (Walker, walker_for))
-    assert type(quick) is not Walker
-    for walker in (general, quick):
-        trails.append([walker.reset()])
+    general, quick = (make(task, np.random.default_rng(0)) for make in (SingleEnv, single_env))
+    assert type(quick) is not SingleEnv
+    for env in (general, quick):
+        trails.append([env.reset()])
         for action in np.random.default_rng(1).integers(task.n_actions, size=50).tolist():
-            key, reward, terminated, finished = walker.step(action)
+            key, reward, terminated, finished = env.step(action)
             trails[-1].append((key, list(reward), terminated, finished))
             if finished:
                 break

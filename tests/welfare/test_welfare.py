@@ -75,4 +75,4 @@ def test_a_score_that_cannot_be_compiled_is_named():
             return stats.gmean(returns)
 
     with pytest.raises(UserError, match=r"cannot compile Reads\.score"):
-        Reads().rule()
+        Reads().compiled()

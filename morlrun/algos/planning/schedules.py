@@ -19,7 +19,7 @@ from morlrun.optimum.columns import Tick
 from morlrun.optimum.induction import discounted_steps
 from morlrun.welfare.base import Welfare
 from morlrun.welfare.kernels import welfare_value
-from morlrun.welfare.rule import Rule
+from morlrun.welfare.kinds import CompiledWelfare
 
 _SEARCH_LEGS, _POLISH_LEGS = 8_000_000, 16_000_000
 _SEARCHES = 6
@@ -36,7 +36,7 @@ class _World(NamedTuple):
     legs: FloatArray  # [states, skills, _REWARD + objectives], filled in as they are first walked
     shift: FloatArray
     scale: FloatArray
-    rule: Rule
+    rule: CompiledWelfare
     n_actions: int
     horizon: int
     gamma: float
@@ -207,7 +207,7 @@ def annealed_tracks(
         np.zeros((task.n_states, len(target.shares), _REWARD + width)),
         task.shift,
         task.reward_scale,
-        welfare.rule(),
+        welfare.compiled(),
         task.n_actions,
         task.horizon,
         float(task.gamma),

@@ -16,7 +16,7 @@ from morlrun.algos.tabular.table import QTable, holding
 from morlrun.arrays import FloatArray
 from morlrun.envs.base import Task
 from morlrun.envs.model import TabularTask
-from morlrun.envs.walker import walker_for
+from morlrun.envs.single_env import single_env
 
 _VALUES_PER_CALL = 20_000_000  # Q-values read in some tens of milliseconds
 _LARGEST_SHAPE = 16
@@ -100,19 +100,19 @@ class SteppedGround(Ground):
     def train(
         self, table: QTable, episodes: int, rng: np.random.Generator
     ) -> Iterator[tuple[int, int]]:
-        walker, stream, horizon = walker_for(self._task, rng), new_stream(rng), self._task.horizon
+        env, stream, horizon = single_env(self._task, rng), new_stream(rng), self._task.horizon
         shift, reward = table.agent.shift, np.zeros_like(table.units)
         mask, legal = None, np.zeros(1, np.uint8)
         # The entry point for these types saves looking it up at every step.
         example = (table.agent, 0, 0, reward, 0, legal, False, False, shift, 1.0, stream)
         turn = learn_and_choose.compile(tuple(map(numba.typeof, example)))  # type: ignore[attr-defined]
         for _ in range(episodes):
-            key, accrued = walker.reset(), shift.copy()
+            key, accrued = env.reset(), shift.copy()
             state, action, discount, terminal, finished = -1, -1, 1.0, False, False
             for steps in range(horizon + 1):
                 after, finished = table.row(key, True), finished or steps == horizon
-                if walker.mask is not mask:
-                    mask, legal = walker.mask, packed(walker.mask)[0]
+                if env.mask is not mask:
+                    mask, legal = env.mask, packed(env.mask)[0]
                 action, discount = turn(
                     table.agent,
                     state,
@@ -129,7 +129,7 @@ class SteppedGround(Ground):
                 if finished:
                     break
                 state = after
-                key, paid, terminal, finished = walker.step(action)
+                key, paid, terminal, finished = env.step(action)
                 np.divide(paid, table.units, reward)
             yield 1, steps
 

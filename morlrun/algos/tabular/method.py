@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from morlrun.arrays import FloatArray
-from morlrun.welfare.rule import UTILITARIAN, Rule
+from morlrun.welfare.kinds import UTILITARIAN, CompiledWelfare
 
 UPDATES = ("myopic", "immediate", "pseudo_sarsa")
 MYOPIC, IMMEDIATE, PSEUDO_SARSA = range(len(UPDATES))
@@ -17,7 +17,7 @@ COPIES = 4
 class Method(NamedTuple):
     """How one Q-table ranks actions and chooses the action that it bootstraps from."""
 
-    rule: Rule
+    rule: CompiledWelfare
     units: FloatArray
     """`[objectives]`: the table learns from rewards divided by these."""
     floor: float = 0.0
@@ -29,4 +29,4 @@ class Method(NamedTuple):
 def weighted_sum(weights: ArrayLike) -> Method:
     """Ordinary Q-learning on `weights . reward`: the plain sum, in units of 1 / weight."""
     with np.errstate(divide="ignore", over="ignore"):
-        return Method(Rule(UTILITARIAN), 1 / np.asarray(weights, np.float64))
+        return Method(CompiledWelfare(UTILITARIAN), 1 / np.asarray(weights, np.float64))

@@ -11,7 +11,7 @@ from morlrun.algos.tabular.q_learning import QLearning
 from morlrun.arrays import NamedArrays
 from morlrun.envs.base import Task
 from morlrun.welfare.base import Welfare
-from morlrun.welfare.rule import NASH
+from morlrun.welfare.kinds import NASH
 
 
 class WelfareQ(QLearning):
@@ -26,7 +26,7 @@ class WelfareQ(QLearning):
     keep_best: bool
 
     def method(self, task: Task, welfare: Welfare) -> Method:
-        rule = welfare.rule()
+        rule = welfare.compiled()
         # Nash ranks alike in any units, so each objective gets its own. The others compare sizes.
         units = task.reward_scale if rule.kind == NASH else np.ones(len(task.objectives))
         floor = self.floor * float(np.min(task.reward_scale / units)) if welfare.clips else 0.0

@@ -12,7 +12,7 @@ from morlrun.algos.tabular.sizes import Size, each, fixed, number
 from morlrun.arrays import FloatArray
 from morlrun.compiled import compiled
 from morlrun.welfare.kernels import welfare_value
-from morlrun.welfare.rule import EGALITARIAN, GINI, NASH, POWER_MEAN, UTILITARIAN, Rule
+from morlrun.welfare.kinds import EGALITARIAN, GINI, NASH, POWER_MEAN, UTILITARIAN, CompiledWelfare
 
 inlined = compiled(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 """Part of a hot loop: no call, no reference counts, and no time spent compiling a Python entry."""
@@ -27,7 +27,7 @@ _HIGHEST_POWER = 5  # of any return from 1e-60 to 1e60, without overflow
 class Judge(NamedTuple):
     """A welfare function as action choice applies it."""
 
-    rule: Rule
+    rule: CompiledWelfare
     floor: float
     """Added to each clipped return; 0 for a welfare that does not clip."""
     scratch: FloatArray  # [(objectives + 1) * WIDTH]
@@ -112,7 +112,9 @@ def _sum_of_powers(prospects: Prospects, objectives: Size, floor: float, p: floa
 
 
 @compiled(forceinline=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-def _score_singly(prospects: Prospects, rule: Rule, floor: float, scratch: FloatArray) -> None:
+def _score_singly(
+    prospects: Prospects, rule: CompiledWelfare, floor: float, scratch: FloatArray
+) -> None:
     """Any welfare, through its exact value. The scores land at the start of the scratch space."""
     base, factor, q, state, first_action = prospects
     returns = scratch[WIDTH : WIDTH + len(base)]

@@ -8,7 +8,7 @@ import numpy as np
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.envs.base import Episodes
 from morlrun.envs.gym.making import lent_globals
-from morlrun.envs.walker import Walker
+from morlrun.envs.single_env import SingleEnv
 
 if TYPE_CHECKING:
     from morlrun.envs.gym.task import GymTask
@@ -69,7 +69,7 @@ class LendingEpisodes(GymEpisodes):
             return super().step(actions)
 
 
-class DirectWalker(Walker):
+class SingleGymEnv(SingleEnv):
     """One copy, seeded once. A batch's arrays would cost more than a small environment's step."""
 
     def __init__(self, task: "GymTask", rng: np.random.Generator) -> None:

@@ -10,10 +10,10 @@ from gymnasium.envs.registration import EnvSpec
 
 from morlrun.arrays import AnyArray, BoolArray, FloatArray
 from morlrun.envs.base import Capability, Episodes, Features, Split, Task
-from morlrun.envs.gym.episodes import DirectWalker, GymEpisodes, LendingEpisodes
+from morlrun.envs.gym.episodes import GymEpisodes, LendingEpisodes, SingleGymEnv
 from morlrun.envs.gym.making import globals_position, lent_globals, make
 from morlrun.envs.gym.spaces import ObservationRows, list_actions
-from morlrun.envs.walker import Walker, walker_for
+from morlrun.envs.single_env import SingleEnv, single_env
 from morlrun.errors import UserError
 from morlrun.limits import MAX_OBJECTIVES
 from morlrun.welfare.base import Welfare
@@ -134,6 +134,6 @@ def _attribute(env: gymnasium.Env[Any, Any], name: str) -> Any:
     return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else None
 
 
-@walker_for.register
-def _gym_walker(task: GymTask, rng: np.random.Generator) -> Walker:
-    return (Walker if task.masked or task.draws_from_globals else DirectWalker)(task, rng)
+@single_env.register
+def _single_gym_env(task: GymTask, rng: np.random.Generator) -> SingleEnv:
+    return (SingleEnv if task.masked or task.draws_from_globals else SingleGymEnv)(task, rng)

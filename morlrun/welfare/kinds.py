@@ -5,7 +5,7 @@ from typing import NamedTuple
 NASH, UTILITARIAN, EGALITARIAN, POWER_MEAN, GINI, USER = range(6)
 
 
-class Rule(NamedTuple):
+class CompiledWelfare(NamedTuple):
     """Scalars only: every welfare shares one compiled kernel, and passing it costs nothing."""
 
     kind: int

@@ -9,7 +9,7 @@ from morlrun.arrays import BoolArray
 from morlrun.envs.base import Task
 
 
-class Walker:
+class SingleEnv:
     """A task with finite states, whose observations are the bytes of their int64 rows."""
 
     mask: BoolArray
@@ -34,6 +34,6 @@ class Walker:
 
 
 @singledispatch
-def walker_for(task: Task, rng: np.random.Generator) -> Walker:
-    """A task that can do without the arrays of a batch registers a quicker walker."""
-    return Walker(task, rng)
+def single_env(task: Task, rng: np.random.Generator) -> SingleEnv:
+    """A task that can do without the arrays of a batch registers a quicker one."""
+    return SingleEnv(task, rng)

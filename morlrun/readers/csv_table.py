@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from morlrun.arrays import FloatArray, IntArray
-from morlrun.datasets.cells import (
+from morlrun.errors import UserError
+from morlrun.readers.cells import (
     CellError,
     Index,
     Texts,
@@ -21,9 +22,8 @@ from morlrun.datasets.cells import (
     to_numbers,
     to_seconds,
 )
-from morlrun.datasets.csv_layout import Layout, column_key, open_text, records
-from morlrun.datasets.files import Source
-from morlrun.errors import UserError
+from morlrun.readers.csv_layout import Layout, column_key, open_text, records
+from morlrun.readers.files import Source
 
 
 class Labels(NamedTuple):

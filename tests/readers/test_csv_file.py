@@ -4,8 +4,8 @@ import io
 import numpy as np
 import pytest
 
-from morlrun.datasets.csv_file import read_numbers, read_table
 from morlrun.errors import UserError
+from morlrun.readers.csv_file import read_numbers, read_table
 
 SAVED = {
     "clean": "protein,fibré\n1.5,-2\n0.25,1200\n",
@@ -130,7 +130,7 @@ def test_doubtful_times_are_refused(write, times, message):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_whatever_the_standard_library_writes_is_read_back(write, seed, monkeypatch):
-    monkeypatch.setattr("morlrun.datasets.csv_file._BLOCK_BYTES", 512)
+    monkeypatch.setattr("morlrun.readers.csv_file._BLOCK_BYTES", 512)
     rng = np.random.default_rng(seed)
     delimiter, mark = ",;\t|"[seed % 4], ".,"[seed // 4 % 2]
     ids = ["x" + "".join(rng.choice(list('aé0,;|" '), 4)) + "y" for _ in range(300)]

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from morlrun.datasets.files import Source
 from morlrun.errors import UserError
+from morlrun.readers.files import Source
 
 # The comma comes last: in a file that uses any other, commas are decimal marks.
 _DELIMITERS = "\t;|,"

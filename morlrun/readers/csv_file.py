@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from morlrun.arrays import FloatArray
-from morlrun.datasets.cells import Texts, matching
-from morlrun.datasets.csv_layout import Layout, column_key, find_layout, open_text, records
-from morlrun.datasets.csv_table import Table, shown
-from morlrun.datasets.files import Source, reading
 from morlrun.errors import UserError
+from morlrun.readers.cells import Texts, matching
+from morlrun.readers.csv_layout import Layout, column_key, find_layout, open_text, records
+from morlrun.readers.csv_table import Table, shown
+from morlrun.readers.files import Source, reading
 
 _BLOCK_BYTES = 4 << 20
 _ROW_NUMBERS = {"#", "fruit", "id", "index", "leaf", "no", "no.", "nr", "number", "row"}

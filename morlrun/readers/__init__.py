@@ -1,0 +1,1 @@
+"""The one reader of delimited files."""
