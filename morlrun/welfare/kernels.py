@@ -31,7 +31,7 @@ def _call_user_score(_: Any, address: Any, pointer: Any, count: Any) -> Any:
 
 
 def compile_user_score(score: Callable[..., float], parameters: tuple[Any, ...]) -> Any:
-    """A C callback around `score(returns, *parameters)`. Its `address` goes into a `CompiledWelfare`."""
+    """A C callback around `score(returns, *parameters)`. Compiled code calls its `address`."""
     jitted = numba.njit(error_model="numpy")(score)
 
     def callback(pointer: Any, count: int) -> float:

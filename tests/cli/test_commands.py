@@ -129,7 +129,7 @@ def test_a_score_above_the_bound_is_a_failure(cli, monkeypatch):
 def test_damaged_and_newer_records_are_named(cli):
     cli(f"{TOY} out=o")
     (record,) = Path("o").rglob("run.json")
-    record.write_text(record.read_text().replace('"format": 1', '"format": 99'))
+    record.write_text(record.read_text().replace('"format": 2', '"format": 99'))
     assert "newer morlrun" in cli("report o", status=2).stderr
     record.write_text("{")
     assert "run.json is damaged" in cli("report o", status=2).stderr
