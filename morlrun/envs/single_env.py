@@ -7,10 +7,11 @@ import numpy as np
 
 from morlrun.arrays import BoolArray
 from morlrun.envs.base import Task
+from morlrun.envs.state_index import key_of
 
 
 class SingleEnv:
-    """A task with finite states, whose observations are the bytes of their int64 rows."""
+    """A task with finite states, whose observations come as the keys of a `StateIndex`."""
 
     mask: BoolArray
     """`[1, actions]`. It is replaced when it changes, and may otherwise stay the same object."""
@@ -30,7 +31,7 @@ class SingleEnv:
 
     def _look(self) -> bytes:
         self.mask = self._episode.mask
-        return np.asarray(self._episode.observation, np.int64).tobytes()
+        return key_of(self._episode.observation)
 
 
 @singledispatch
