@@ -1,32 +1,52 @@
-"""A policy playing a batch of episodes to their end."""
+"""The one loop that plays a batch of episodes from Python."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from morlrun.algos.base import Policy, Step
-from morlrun.arrays import FloatArray
+from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from morlrun.envs.base import Episodes, Task
 
 
-def play(
-    policy: Policy, task: Task, episodes: Episodes, rng: np.random.Generator
+class Decision(NamedTuple):
+    """A batch of episodes before step `t`. The fields are those of `Step`."""
+
+    t: int
+    observation: AnyArray
+    mask: BoolArray
+    accrued: FloatArray
+    total: FloatArray
+    live: BoolArray
+
+    def padded(self, actions: IntArray) -> IntArray:
+        """The live episodes' actions, with an unused legal one for each finished episode."""
+        if self.live.all():
+            return actions
+        padded = self.mask.argmax(axis=1)
+        padded[self.live] = actions
+        return padded
+
+
+def run_episodes(
+    task: Task,
+    episodes: Episodes,
+    act: Callable[[Decision], IntArray | None],
+    max_steps: int | None = None,
 ) -> Iterator[Step]:
-    """Yield each step. The policy is asked only about episodes that are still running."""
-    count = len(episodes.mask)
-    accrued = total = np.tile(task.shift, (count, 1))
-    for t in range(task.horizon):
-        observation, mask = episodes.observation, episodes.mask
-        seen = accrued if policy.discounts_accrued else total
-        live = ~episodes.finished
-        n_live = np.count_nonzero(live)
-        if n_live == 0:
+    """Yield each step, until all episodes finish or reach the horizon or `max_steps`.
+
+    `act` gives an action for every episode, or None to stop before that step.
+    """
+    accrued = total = np.tile(task.shift, (len(episodes.mask), 1))
+    for t in range(min(task.horizon, max_steps or task.horizon)):
+        observation, live = episodes.observation, ~episodes.finished
+        if not np.count_nonzero(live):
             return
-        if n_live == count:
-            action = policy.act(observation, seen, t, mask, rng)
-        else:
-            action = mask.argmax(axis=1)
-            action[live] = policy.act(observation[live], seen[live], t, mask[live], rng)
+        action = act(Decision(t, observation, episodes.mask, accrued, total, live))
+        if action is None:
+            return
         reward = episodes.step(action)
         accrued, total = accrued + task.gamma**t * reward, total + reward
         yield Step(
@@ -41,6 +61,21 @@ def play(
             total,
             live,
         )
+
+
+def play(
+    policy: Policy, task: Task, episodes: Episodes, rng: np.random.Generator
+) -> Iterator[Step]:
+    """Yield each step of a policy, which is asked only about episodes that are still running."""
+
+    def act(now: Decision) -> IntArray:
+        accrued, live = now.accrued if policy.discounts_accrued else now.total, now.live
+        if np.count_nonzero(live) == len(live):  # several times quicker than `all`
+            return policy.act(now.observation, accrued, now.t, now.mask, rng)
+        actions = policy.act(now.observation[live], accrued[live], now.t, now.mask[live], rng)
+        return now.padded(actions)
+
+    return run_episodes(task, episodes, act)
 
 
 def returns_of(
