@@ -26,6 +26,31 @@ class Welfare(Settings):
     clips: ClassVar[bool] = False
     """Negative returns count as 0."""
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is a weighted sum, so that the accrued reward never matters."""
+        return False
+
+    @property
+    def is_polyhedral(self) -> bool:
+        """Whether it is the least of finitely many weighted sums, so that gradients mislead."""
+        return False
+
+    @property
+    def is_homogeneous(self) -> bool:
+        """Whether W(c y) = c W(y) for c > 0, and `gradient` is an exact supergradient."""
+        return False
+
+    @property
+    def is_scale_invariant(self) -> bool:
+        """Whether it ranks returns alike whatever unit each objective is measured in."""
+        return False
+
+    @property
+    def vanishes_with_any_objective(self) -> bool:
+        """Whether one return of 0 or less makes the welfare 0."""
+        return False
+
     @abstractmethod
     def compiled(self) -> CompiledWelfare:
         """This function as compiled code takes it; see `morlrun.welfare.kernels`."""
@@ -43,6 +68,25 @@ class Welfare(Settings):
 
         array = np.asarray(returns, dtype=np.float64)
         return weights_of_rows(self.compiled(), _rows(array)).reshape(array.shape)
+
+    def gradient(self, returns: ArrayLike) -> FloatArray:
+        """A supergradient `[..., objectives]` at returns `[..., objectives]`."""
+        return self.weights(returns)
+
+    def floored(self, returns: FloatArray, floor: FloatArray) -> FloatArray:
+        """Returns `[..., objectives]`, kept `floor` `[objectives]` above 0 if it clips there."""
+        return np.maximum(returns, 0) + floor if self.clips else returns
+
+    def smoothed(self, returns: FloatArray, floor: FloatArray) -> FloatArray:
+        """The welfare `[...]` of the floored returns, less the mean loss that the floor hides.
+
+        Nash welfare is 0 as soon as one return is, so on its own it would rank no early policy
+        above another. This guides learners; reported scores always come from `value`.
+        """
+        value = self.value(self.floored(returns, floor))
+        if self.clips:
+            value += np.minimum(returns, 0) @ np.full(len(floor), 1 / len(floor))
+        return value
 
 
 # Never emptied: compiled kernels hold only the addresses of these callbacks.

@@ -1,5 +1,6 @@
 """The five built-in welfare functions. `morlrun.welfare.kernels` holds their arithmetic."""
 
+import math
 from typing import Annotated, ClassVar
 
 from pydantic import Field
@@ -8,38 +9,59 @@ from morlrun.welfare.base import Welfare
 from morlrun.welfare.kinds import EGALITARIAN, GINI, NASH, POWER_MEAN, UTILITARIAN, CompiledWelfare
 
 
-class Nash(Welfare):
-    """The geometric mean, with negative returns counted as 0."""
+class _BuiltIn(Welfare):
+    """All five are concave and homogeneous; the rest follows from the arithmetic that they name."""
 
     concave: ClassVar[bool] = True
+
+    @property
+    def is_homogeneous(self) -> bool:
+        return True
+
+    @property
+    def is_linear(self) -> bool:
+        return self.compiled().kind == UTILITARIAN
+
+    @property
+    def is_polyhedral(self) -> bool:
+        rule = self.compiled()
+        return rule.kind in (UTILITARIAN, EGALITARIAN, GINI) or rule.p == -math.inf
+
+    @property
+    def is_scale_invariant(self) -> bool:
+        return self.compiled().kind == NASH
+
+    @property
+    def vanishes_with_any_objective(self) -> bool:
+        return self.clips and self.compiled().p <= 0
+
+
+class Nash(_BuiltIn):
+    """The geometric mean, with negative returns counted as 0."""
+
     clips: ClassVar[bool] = True
 
     def compiled(self) -> CompiledWelfare:
         return CompiledWelfare(NASH)
 
 
-class Utilitarian(Welfare):
+class Utilitarian(_BuiltIn):
     """The mean."""
-
-    concave: ClassVar[bool] = True
 
     def compiled(self) -> CompiledWelfare:
         return CompiledWelfare(UTILITARIAN)
 
 
-class Egalitarian(Welfare):
+class Egalitarian(_BuiltIn):
     """The minimum."""
-
-    concave: ClassVar[bool] = True
 
     def compiled(self) -> CompiledWelfare:
         return CompiledWelfare(EGALITARIAN)
 
 
-class PowerMean(Welfare):
+class PowerMean(_BuiltIn):
     """The power mean for p <= 1, with negative returns counted as 0."""
 
-    concave: ClassVar[bool] = True
     clips: ClassVar[bool] = True
 
     p: Annotated[float, Field(le=1, allow_inf_nan=True)]
@@ -48,10 +70,8 @@ class PowerMean(Welfare):
         return CompiledWelfare(NASH) if self.p == 0 else CompiledWelfare(POWER_MEAN, self.p)
 
 
-class GeneralisedGini(Welfare):
+class GeneralisedGini(_BuiltIn):
     """The ascending returns weighted by 1, 1/2, 1/4, ..., scaled to sum to 1."""
-
-    concave: ClassVar[bool] = True
 
     def compiled(self) -> CompiledWelfare:
         return CompiledWelfare(GINI)
