@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from morlrun.config.catalog import Catalog, offer_class
+from morlrun.config.job_list import JobList, make_job_list
 from morlrun.config.overrides import quoted
-from morlrun.config.plan import Plan, make_plan
-from morlrun.config.stored import stored_plan
+from morlrun.config.stored import stored_job_list
 from morlrun.errors import UserError
 from morlrun.report.files import merged_results
 from morlrun.report.results import Results
-from morlrun.runner.agents import Agent, load_agent, stored_slots
+from morlrun.runner.agents import Agent, load_agent, stored_trials
 from morlrun.runner.execute import execute
-from morlrun.runner.observer import Observer
+from morlrun.runner.listener import ProgressListener
 from morlrun.runner.reporting import report_outcome
 from morlrun.store.out_folder import find_runs
 
@@ -42,7 +42,7 @@ def run(*overrides: str, config_dir: Folder | None = None, **settings: Any) -> p
     `attrs["out"]` names the folder written.
     """
     arguments = [*overrides, *_arguments({key: [value] for key, value in settings.items()})]
-    return _execute(make_plan(_catalog(config_dir), arguments, multirun=False))
+    return _execute(make_job_list(_catalog(config_dir), arguments, multirun=False))
 
 
 def sweep(*overrides: str, config_dir: Folder | None = None, **settings: Any) -> pd.DataFrame:
@@ -52,7 +52,7 @@ def sweep(*overrides: str, config_dir: Folder | None = None, **settings: Any) ->
         key: value if isinstance(value, several) else [value] for key, value in settings.items()
     }
     return _execute(
-        make_plan(_catalog(config_dir), [*overrides, *_arguments(swept)], multirun=True)
+        make_job_list(_catalog(config_dir), [*overrides, *_arguments(swept)], multirun=True)
     )
 
 
@@ -61,7 +61,7 @@ def evaluate(
 ) -> pd.DataFrame:
     """Evaluate stored policies again, as `morlrun eval` does."""
     arguments = [*overrides, *_arguments({key: [value] for key, value in settings.items()})]
-    return _execute(stored_plan(_catalog(config_dir), [Path(folder)], arguments))
+    return _execute(stored_job_list(_catalog(config_dir), [Path(folder)], arguments))
 
 
 def load_results(*folders: Folder) -> pd.DataFrame:
@@ -76,7 +76,7 @@ def load_policy(folder: Folder, config_dir: Folder | None = None, **which: Any) 
     By default it is the first seed's, for the last case.
     """
     arguments = [f"{key.replace('__', '.')}={value}" for key, value in which.items()]
-    found = stored_slots(_catalog(config_dir), [Path(folder)], arguments)
+    found = stored_trials(_catalog(config_dir), [Path(folder)], arguments)
     if len(found) > 1:
         runs = "; ".join(f"run='{job.source.record.run}' ({job})" for job, _ in found if job.source)
         raise UserError(f"{folder} holds several runs; choose by a setting or one of: {runs}")
@@ -87,8 +87,8 @@ def _catalog(config_dir: Folder | None) -> Catalog:
     return Catalog([Path(config_dir)] if config_dir else [])
 
 
-def _execute(plan: Plan) -> pd.DataFrame:
-    report = report_outcome(execute(plan, Observer()))
+def _execute(job_list: JobList) -> pd.DataFrame:
+    report = report_outcome(execute(job_list, ProgressListener()))
     frame = _frame(merged_results(report.sections))
     frame.attrs["out"] = str(report.out)
     if report.problems:

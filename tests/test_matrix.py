@@ -3,12 +3,12 @@
 import pytest
 
 from morlrun.config.catalog import Catalog
-from morlrun.config.plan import make_plan
-from morlrun.config.stored import stored_plan
+from morlrun.config.job_list import make_job_list
+from morlrun.config.stored import stored_job_list
 from morlrun.errors import NotApplicableError
 from morlrun.runner.execute import execute
-from morlrun.runner.observer import Observer
-from morlrun.store.run_folder import Slot
+from morlrun.runner.listener import ProgressListener
+from morlrun.store.run_folder import TrialKey
 
 CATALOG = Catalog()
 ALGORITHMS = CATALOG.classes("algo")
@@ -33,13 +33,15 @@ def fits(algo, env):
     return algo not in RECOMMENDERS and not (env == "gym" and algo in NEED_A_MODEL)
 
 
-def outcome_of(plan):
-    outcome = execute(plan, Observer())
+def outcome_of(job_list):
+    outcome = execute(job_list, ProgressListener())
     assert not outcome.failures
     ((result,),) = [run.results for run in outcome.runs]
     assert not result.passes_bound
     policy = (
-        outcome.runs[0].folders[Slot(0, 0)].policy(Slot(0, 0), plan.jobs[0].build_task(Slot(0, 0)))
+        outcome.runs[0]
+        .folders[TrialKey(0, 0)]
+        .policy(TrialKey(0, 0), job_list.jobs[0].build_task(TrialKey(0, 0)))
     )
     return result.columns, result.env_steps, {name: a.tobytes() for name, a in policy.items()}
 
@@ -54,7 +56,7 @@ def test_pair(algo, env, tmp_path):
     line += ["protocol.episodes=6"]
 
     def train(name):
-        return outcome_of(make_plan(CATALOG, [*line, f"out={tmp_path / name}"], multirun=False))
+        return outcome_of(make_job_list(CATALOG, [*line, f"out={tmp_path / name}"], multirun=False))
 
     if not fits(algo, env):
         with pytest.raises(NotApplicableError, match=r"These fit: .*maca"):
@@ -63,5 +65,5 @@ def test_pair(algo, env, tmp_path):
         return
     first = train("first")
     assert train("second") == first
-    reloaded = stored_plan(CATALOG, [tmp_path / "first"], [f"out={tmp_path / 'reloaded'}"])
+    reloaded = stored_job_list(CATALOG, [tmp_path / "first"], [f"out={tmp_path / 'reloaded'}"])
     assert outcome_of(reloaded) == first

@@ -6,8 +6,8 @@ from pathlib import Path
 from morlrun.cli import describe
 from morlrun.cli.arguments import help_text
 from morlrun.config.catalog import Catalog
+from morlrun.config.job_list import JobList, make_job_list
 from morlrun.config.overrides import Override, suggestion
-from morlrun.config.plan import Plan, make_plan
 from morlrun.errors import UserError
 
 
@@ -30,22 +30,22 @@ def dispatch(arguments: Namespace) -> bool:
         if arguments.cfg or arguments.info or arguments.multirun:
             raise UserError(f"{words[0]} takes no -m, --cfg or --info; drop the flag")
         return command(catalog, words[1:])
-    plan = make_plan(catalog, words, arguments.multirun)
+    job_list = make_job_list(catalog, words, arguments.multirun)
     if arguments.info:
-        describe.print_hydra_info(plan, arguments.info)
+        describe.print_hydra_info(job_list, arguments.info)
     elif arguments.cfg:
-        print(describe.settings_yaml(plan, arguments.cfg, arguments.package), end="")
+        print(describe.settings_yaml(job_list, arguments.cfg, arguments.package), end="")
     else:
-        return _run(plan)
+        return _run(job_list)
     return True
 
 
-def _run(plan: Plan) -> bool:
+def _run(job_list: JobList) -> bool:
     from morlrun.cli.progress import ProgressDisplay
     from morlrun.runner.execute import execute
 
     with ProgressDisplay() as display:
-        outcome = execute(plan, display)
+        outcome = execute(job_list, display)
     from morlrun.cli.printing import print_report
     from morlrun.runner.reporting import report_outcome
 
@@ -93,9 +93,9 @@ def _report(catalog: Catalog, words: list[str]) -> bool:
 
 
 def _evaluate(catalog: Catalog, words: list[str]) -> bool:
-    from morlrun.config.stored import stored_plan
+    from morlrun.config.stored import stored_job_list
 
-    return _run(stored_plan(catalog, *_folders_and_settings("eval", words)))
+    return _run(stored_job_list(catalog, *_folders_and_settings("eval", words)))
 
 
 def _render(catalog: Catalog, words: list[str]) -> bool:

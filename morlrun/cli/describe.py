@@ -9,7 +9,7 @@ from omegaconf import OmegaConf
 from morlrun.config.catalog import Catalog
 from morlrun.config.components import GROUPS
 from morlrun.config.job import Job
-from morlrun.config.plan import Plan
+from morlrun.config.job_list import JobList
 from morlrun.errors import UserError
 
 
@@ -25,17 +25,17 @@ def choices(catalog: Catalog) -> str:
     )
 
 
-def _hydra_overrides(plan: Plan, job: Job) -> list[str]:
-    return [*(f"{group}={c.option}" for group, c in job.components.items()), *plan.launcher]
+def _hydra_overrides(job_list: JobList, job: Job) -> list[str]:
+    return [*(f"{group}={c.option}" for group, c in job.components.items()), *job_list.launcher]
 
 
-def settings_yaml(plan: Plan, part: str, package: str | None) -> str:
+def settings_yaml(job_list: JobList, part: str, package: str | None) -> str:
     """One YAML document for each job, exactly as it would run."""
     documents = []
-    for job in plan.jobs:
+    for job in job_list.jobs:
         values: Any = {}
         if part != "job":
-            config = plan.catalog.hydra_config(_hydra_overrides(plan, job))
+            config = job_list.catalog.hydra_config(_hydra_overrides(job_list, job))
             values["hydra"] = OmegaConf.to_container(config.hydra)
         if part != "hydra":
             for group, component in job.components.items():
@@ -49,6 +49,8 @@ def settings_yaml(plan: Plan, part: str, package: str | None) -> str:
     return "---\n".join(documents)
 
 
-def print_hydra_info(plan: Plan, topic: str) -> None:
-    overrides = [*_hydra_overrides(plan, plan.jobs[0]), "hydra/hydra_logging=hydra_debug"]
-    Hydra("morlrun", plan.catalog.loader).show_info(topic, plan.catalog.config_name, overrides)
+def print_hydra_info(job_list: JobList, topic: str) -> None:
+    overrides = [*_hydra_overrides(job_list, job_list.jobs[0]), "hydra/hydra_logging=hydra_debug"]
+    Hydra("morlrun", job_list.catalog.loader).show_info(
+        topic, job_list.catalog.config_name, overrides
+    )

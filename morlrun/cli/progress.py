@@ -15,14 +15,14 @@ from rich.progress import (
 )
 
 from morlrun.cli.terminal import console
-from morlrun.runner.observer import Observer, failure_of
-from morlrun.runner.unit import Unit
+from morlrun.runner.listener import ProgressListener, failure_of
+from morlrun.runner.trial import Trial
 from morlrun.text import one_line
 
 _LOG_SECONDS = 30
 
 
-class ProgressDisplay(Observer):
+class ProgressDisplay(ProgressListener):
     def __init__(self) -> None:
         self._console = console(stderr=True)
         self._bar = Progress(
@@ -37,7 +37,7 @@ class ProgressDisplay(Observer):
         )
         self._task = self._bar.add_task("")
         self._lock = threading.Lock()
-        self._running: dict[Unit, float] = {}
+        self._running: dict[Trial, float] = {}
         self._failed_runs: set[str] = set()
         self._ended = self._total = 0
         self._logged_at = time.monotonic()
@@ -60,18 +60,18 @@ class ProgressDisplay(Observer):
         if self._console.is_terminal:
             self._bar.start()
 
-    def progress(self, unit: Unit, share_done: float) -> None:
+    def progress(self, trial: Trial, share_done: float) -> None:
         with self._lock:
-            self._running[unit] = min(max(share_done, 0.0), 1.0)
+            self._running[trial] = min(max(share_done, 0.0), 1.0)
             self._update()
 
-    def ended(self, unit: Unit) -> None:
+    def ended(self, trial: Trial) -> None:
         with self._lock:
-            self._running.pop(unit, None)
+            self._running.pop(trial, None)
             self._ended += 1
             self._update()
-            if unit.job.run not in self._failed_runs and (failure := failure_of(unit)):
-                self._failed_runs.add(unit.job.run)
+            if trial.job.run not in self._failed_runs and (failure := failure_of(trial)):
+                self._failed_runs.add(trial.job.run)
                 self.note(f"failed: {failure}")
 
     def _update(self) -> None:

@@ -19,7 +19,7 @@ from morlrun.protocols.base import Protocol
 from morlrun.settings import Settings
 from morlrun.store.out_folder import StoredRun, run_folder
 from morlrun.store.records import Case
-from morlrun.store.run_folder import RunFolder, Slot
+from morlrun.store.run_folder import RunFolder, TrialKey
 from morlrun.welfare.base import Welfare
 
 
@@ -129,13 +129,13 @@ class Job:
         return hashlib.sha256(identity.encode()).hexdigest()[:12]
 
     @property
-    def slots(self) -> list[Slot]:
-        every = [Slot(seed, case) for case in range(len(self.cases)) for seed in self.seeds]
-        return [slot for slot in every if self.source is None or slot in self.source.folders]
+    def trial_keys(self) -> list[TrialKey]:
+        every = [TrialKey(seed, case) for case in range(len(self.cases)) for seed in self.seeds]
+        return [key for key in every if self.source is None or key in self.source.folders]
 
-    def build_task(self, slot: Slot) -> Task:
-        env = self.cases[slot.case][1]
-        return env.build(slot.seed if env.seeded else 0)
+    def build_task(self, key: TrialKey) -> Task:
+        env = self.cases[key.case][1]
+        return env.build(key.seed if env.seeded else 0)
 
     def labels(self) -> list[str]:
         labels = [label for c in self.components.values() for label in c.settings.labels()]

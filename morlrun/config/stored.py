@@ -7,9 +7,9 @@ from typing import Any
 from morlrun.config.catalog import Catalog
 from morlrun.config.components import GROUPS, Component, target_class, validated
 from morlrun.config.job import Job, Options, build_components
+from morlrun.config.job_list import JobList, parse_overrides
 from morlrun.config.keys import Choice
 from morlrun.config.overrides import Override
-from morlrun.config.plan import Plan, parse_overrides
 from morlrun.config.sweep import Expansion, swept_values, with_values
 from morlrun.errors import UserError
 from morlrun.store.out_folder import StoredRun, find_runs
@@ -18,7 +18,7 @@ from morlrun.store.records import ComponentRecord
 _RESCORING_GROUPS = ("protocol", "welfare")
 
 
-def stored_plan(catalog: Catalog, roots: Sequence[Path], arguments: Sequence[str]) -> Plan:
+def stored_job_list(catalog: Catalog, roots: Sequence[Path], arguments: Sequence[str]) -> JobList:
     """Overrides may change the protocol, the welfare that scores, and where the inputs lie."""
     overrides = [override.single() for override in parse_overrides(arguments, may_sweep=False)]
     expansion = Expansion()
@@ -28,7 +28,7 @@ def stored_plan(catalog: Catalog, roots: Sequence[Path], arguments: Sequence[str
         raise UserError(
             f"{roots[0]} holds no such finished seed; `morlrun report` lists what it has"
         )
-    return Plan(catalog, [job for job in jobs if job.seeds])
+    return JobList(catalog, [job for job in jobs if job.seeds])
 
 
 def _values(record: ComponentRecord) -> dict[str, Any]:
@@ -75,7 +75,7 @@ def _job(
     top_level = validated(
         Options, defaults | {k: v for k, v in changes.items() if k not in given}, ""
     )
-    seeds = sorted({slot.seed for slot in run.folders})
+    seeds = sorted({key.seed for key in run.folders})
     if "seed" in changes:
         seeds = [s for s in seeds if 0 <= s - top_level.seed < changes.get("seeds", 1)]
     elif "seeds" in changes:

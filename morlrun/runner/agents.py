@@ -12,11 +12,11 @@ from morlrun.algos.base import Policy, Step
 from morlrun.algos.rollout import play
 from morlrun.config.catalog import Catalog
 from morlrun.config.job import Job
-from morlrun.config.stored import stored_plan
+from morlrun.config.stored import stored_job_list
 from morlrun.envs.base import Environment, Task
 from morlrun.envs.model import TabularTask
 from morlrun.errors import UserError
-from morlrun.store.run_folder import Slot
+from morlrun.store.run_folder import TrialKey
 from morlrun.streams import Stream, random_stream
 from morlrun.welfare.base import Welfare
 
@@ -67,32 +67,32 @@ class Agent:
         return play(self.policy, self.task, self.task.start(episodes, self.rng, "test"), self.rng)
 
 
-def stored_slots(
+def stored_trials(
     catalog: Catalog, roots: Sequence[Path], arguments: Sequence[str]
-) -> list[tuple[Job, Slot]]:
+) -> list[tuple[Job, TrialKey]]:
     """For each stored run, its first seed's last case. Arguments such as `picks=3` narrow that."""
     wanted = dict(argument.partition("=")[::2] for argument in arguments)
     passed_on = [f"{k}={wanted.pop(k)}" for k in list(wanted) if k == "seed" or "." in k]
     chosen = []
-    for job in stored_plan(catalog, roots, passed_on).jobs:
-        slots = [slot for slot in job.slots if _matches(job, slot, wanted)]
-        chosen += [(job, min(slots, key=lambda slot: (slot.seed, -slot.case)))] if slots else []
+    for job in stored_job_list(catalog, roots, passed_on).jobs:
+        keys = [key for key in job.trial_keys if _matches(job, key, wanted)]
+        chosen += [(job, min(keys, key=lambda key: (key.seed, -key.case)))] if keys else []
     if not chosen:
         raise UserError(f"no stored policy in {roots[0]} has {' '.join(arguments)}; see its table")
     return chosen
 
 
-def _matches(job: Job, slot: Slot, wanted: dict[str, str]) -> bool:
+def _matches(job: Job, key: TrialKey, wanted: dict[str, str]) -> bool:
     known: dict[str, Any] = {"run": job.source.record.run if job.source else job.run}
     for group, component in job.components.items():
         known |= {**component.record.settings, group: component.option}
-    known |= job.cases[slot.case][0]
-    return all(str(known.get(key)).lower() == value.lower() for key, value in wanted.items())
+    known |= job.cases[key.case][0]
+    return all(str(known.get(name)).lower() == value.lower() for name, value in wanted.items())
 
 
-def load_agent(job: Job, slot: Slot) -> Agent:
+def load_agent(job: Job, key: TrialKey) -> Agent:
     assert job.source is not None
-    environment = job.cases[slot.case][1]
-    task = job.build_task(slot)
-    policy = job.algo.load(task, job.acting_welfare, job.source.folders[slot].policy(slot, task))
-    return Agent(policy, task, environment, job.welfare, random_stream(slot.seed, Stream.ACTING))
+    environment = job.cases[key.case][1]
+    task = job.build_task(key)
+    policy = job.algo.load(task, job.acting_welfare, job.source.folders[key].policy(key, task))
+    return Agent(policy, task, environment, job.welfare, random_stream(key.seed, Stream.ACTING))

@@ -1,4 +1,4 @@
-"""A plan, carried out: check everything, run what is missing, read it all back."""
+"""A job list, carried out: check everything, run what is missing, read it all back."""
 
 import platform
 from dataclasses import dataclass, field
@@ -7,19 +7,19 @@ from importlib.metadata import version
 from pathlib import Path
 
 from morlrun.config.job import Job
-from morlrun.config.plan import Plan
+from morlrun.config.job_list import JobList
 from morlrun.errors import MissingDataError, NotApplicableError
 from morlrun.limits import usable_cores
-from morlrun.runner.observer import Failure, Observer, failure_of
+from morlrun.runner.listener import Failure, ProgressListener, failure_of
 from morlrun.runner.pool import Pool
 from morlrun.runner.preflight import check_job, check_options
 from morlrun.runner.tasks import Tasks
 from morlrun.runner.tensorboard_log import TensorBoardLog, events_folder
-from morlrun.runner.unit import Unit
+from morlrun.runner.trial import Trial
 from morlrun.store.files import prepare_out
 from morlrun.store.out_folder import StoredRun, save_experiment
 from morlrun.store.records import FORMAT_VERSION, Entry, ExperimentRecord, RunRecord, Skipped
-from morlrun.store.run_folder import Slot
+from morlrun.store.run_folder import TrialKey
 from morlrun.version import VERSION
 
 _RECORDED_PACKAGES = ("numpy", "numba", "scipy", "torch", "pandas", "gymnasium", "hydra-core")
@@ -34,39 +34,39 @@ class Outcome:
     failures: list[Failure] = field(default_factory=list)
 
 
-def execute(plan: Plan, observer: Observer) -> Outcome:
+def execute(job_list: JobList, listener: ProgressListener) -> Outcome:
     tasks = Tasks()
-    check_options(plan)
+    check_options(job_list)
     launcher = None
-    if plan.launcher:
+    if job_list.launcher:
         from morlrun.runner.launchers import Launcher
 
-        launcher = Launcher(plan)
-    checked, skipped = _check_jobs(plan, tasks)
+        launcher = Launcher(job_list)
+    checked, skipped = _check_jobs(job_list, tasks)
     jobs = [job for job, _ in checked]
 
-    out = prepare_out(plan.options.out and plan.options.out.expanduser())
-    experiment = _experiment_record(plan, jobs, skipped)
+    out = prepare_out(job_list.options.out and job_list.options.out.expanduser())
+    experiment = _experiment_record(job_list, jobs, skipped)
     if experiment:
         save_experiment(out, experiment)
-    units: dict[tuple[str, Slot], Unit] = {}
+    trials: dict[tuple[str, TrialKey], Trial] = {}
     for job, notes in checked:
         folder = job.folder(out)
         folder.create(_run_record(job, notes))
-        units |= {(job.run, slot): Unit(job, slot, out, folder) for slot in job.slots}
-    pending = [unit for unit in units.values() if not unit.folder.is_finished(unit.slot)]
-    for unit in pending:
-        unit.folder.clear_failure(unit.slot)
+        trials |= {(job.run, key): Trial(job, key, out, folder) for key in job.trial_keys}
+    pending = [trial for trial in trials.values() if not trial.folder.is_finished(trial.key)]
+    for trial in pending:
+        trial.folder.clear_failure(trial.key)
 
-    observer.started(out, len(pending), len(units) - len(pending))
+    listener.started(out, len(pending), len(trials) - len(pending))
     if launcher and pending:
-        launcher.run(pending, out, observer)
+        launcher.run(pending, out, listener)
     else:
-        Pool(pending, plan.options.threads or usable_cores(), tasks, observer).run()
+        Pool(pending, job_list.options.threads or usable_cores(), tasks, listener).run()
 
-    failures = [failure for unit in pending if (failure := failure_of(unit))]
-    if plan.options.tensorboard:
-        _export_missing_events(list(units.values()))
+    failures = [failure for trial in pending if (failure := failure_of(trial))]
+    if job_list.options.tensorboard:
+        _export_missing_events(list(trials.values()))
     seeds: dict[str, set[int]] = {}
     for job in jobs:
         seeds.setdefault(job.run, set()).update(job.seeds)
@@ -75,16 +75,18 @@ def execute(plan: Plan, observer: Observer) -> Outcome:
     return Outcome(out, runs, experiment, failures)
 
 
-def _check_jobs(plan: Plan, tasks: Tasks) -> tuple[list[tuple[Job, list[str]]], list[Skipped]]:
+def _check_jobs(
+    job_list: JobList, tasks: Tasks
+) -> tuple[list[tuple[Job, list[str]]], list[Skipped]]:
     """The jobs that can run, each with its notes, and those that an experiment goes without."""
     checked: list[tuple[Job, list[str]]] = []
     skipped = []
-    for job in plan.jobs:
+    for job in job_list.jobs:
         try:
-            finished = _is_finished(job, plan.options.out)
-            checked.append((job, [] if finished else check_job(job, plan.catalog, tasks)))
+            finished = _is_finished(job, job_list.options.out)
+            checked.append((job, [] if finished else check_job(job, job_list.catalog, tasks)))
         except (NotApplicableError, MissingDataError) as error:
-            if plan.experiment is None:
+            if job_list.experiment is None:
                 raise
             skipped.append(
                 Skipped(
@@ -98,7 +100,7 @@ def _check_jobs(plan: Plan, tasks: Tasks) -> tuple[list[tuple[Job, list[str]]], 
 
 
 def _is_finished(job: Job, out: Path | None) -> bool:
-    return out is not None and all(map(job.folder(out.expanduser()).is_finished, job.slots))
+    return out is not None and all(map(job.folder(out.expanduser()).is_finished, job.trial_keys))
 
 
 @cache
@@ -125,24 +127,24 @@ def _run_record(job: Job, notes: list[str]) -> RunRecord:
 
 
 def _experiment_record(
-    plan: Plan, jobs: list[Job], skipped: list[Skipped]
+    job_list: JobList, jobs: list[Job], skipped: list[Skipped]
 ) -> ExperimentRecord | None:
-    if plan.experiment is None:
+    if job_list.experiment is None:
         return None
     return ExperimentRecord(
         format=FORMAT_VERSION,
-        name=plan.experiment.name,
-        layout=plan.experiment.layout.model_dump(by_alias=True, exclude_defaults=True),
+        name=job_list.experiment.name,
+        layout=job_list.experiment.layout.model_dump(by_alias=True, exclude_defaults=True),
         entries=[Entry(label=job.label, run=job.run, seeds=list(job.seeds)) for job in jobs],
         skipped=skipped,
     )
 
 
-def _export_missing_events(units: list[Unit]) -> None:
+def _export_missing_events(trials: list[Trial]) -> None:
     """For seeds that were trained before TensorBoard was asked for."""
-    for unit in units:
-        events = events_folder(unit.out, unit.folder, unit.slot)
-        if unit.folder.is_finished(unit.slot) and not events.exists():
+    for trial in trials:
+        events = events_folder(trial.out, trial.folder, trial.key)
+        if trial.folder.is_finished(trial.key) and not events.exists():
             log = TensorBoardLog(events)
-            log.add_curves(unit.folder.result(unit.slot).curves)
+            log.add_curves(trial.folder.result(trial.key).curves)
             log.close()

@@ -17,15 +17,15 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig
 
+from morlrun.config.job_list import JobList
 from morlrun.config.overrides import Override
-from morlrun.config.plan import Plan
 from morlrun.errors import StorageError, UserError
 from morlrun.limits import usable_cores
-from morlrun.runner.observer import Observer
+from morlrun.runner.listener import ProgressListener
 from morlrun.runner.pool import Pool
 from morlrun.runner.processes import block_interrupts, exit_with, kill
 from morlrun.runner.tasks import Tasks
-from morlrun.runner.unit import Unit
+from morlrun.runner.trial import Trial
 
 _PLUGINS = {"joblib": "hydra-joblib-launcher", "submitit": "hydra-submitit-launcher"}
 
@@ -47,33 +47,33 @@ class _JobRunner:
         elif self.parent != os.getpid():
             exit_with(self.parent)
         sys.path += [path for path in self.import_paths if path not in sys.path]
-        units = cloudpickle.loads(cloudpickle.loads(self.jobs)[config.job_index])
+        trials = cloudpickle.loads(cloudpickle.loads(self.jobs)[config.job_index])
         allotted = min(usable_cores(), int(os.environ.get("SLURM_CPUS_ON_NODE", usable_cores())))
-        Pool(units, self.threads or allotted, Tasks(), Observer()).run()
+        Pool(trials, self.threads or allotted, Tasks(), ProgressListener()).run()
 
 
 class Launcher:
     """Creating one checks the launcher's settings."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        chosen = next(a for a in plan.launcher if a.lstrip("+").startswith("hydra/launcher="))
+    def __init__(self, job_list: JobList) -> None:
+        self._job_list = job_list
+        chosen = next(a for a in job_list.launcher if a.lstrip("+").startswith("hydra/launcher="))
         override = Override.parse(chosen, may_sweep=False)
-        available = plan.catalog.options("hydra/launcher")
+        available = job_list.catalog.options("hydra/launcher")
         plugin = _PLUGINS.get(override.text.partition("_")[0])
         if plugin and not any(name.startswith(override.text[:6]) for name in available):
             raise UserError(f"{chosen} needs its plug-in; run: pip install {plugin}")
         override.options(available)
-        self._config = plan.catalog.hydra_config(plan.launcher, RunMode.MULTIRUN)
+        self._config = job_list.catalog.hydra_config(job_list.launcher, RunMode.MULTIRUN)
         self._config.hydra.job.name = "morlrun"
         self._on_slurm = "Slurm" in self._config.hydra.launcher._target_
 
-    def run(self, units: Sequence[Unit], out: Path, observer: Observer) -> None:
+    def run(self, trials: Sequence[Trial], out: Path, listener: ProgressListener) -> None:
         folder = out.absolute() / "launcher" / secrets.token_hex(4)
         self._config.hydra.sweep.dir = str(folder)
-        jobs: dict[str, list[Unit]] = {}
-        for unit in units:
-            jobs.setdefault(unit.job.run, []).append(unit)
+        jobs: dict[str, list[Trial]] = {}
+        for trial in trials:
+            jobs.setdefault(trial.job.run, []).append(trial)
         errors: list[BaseException] = []
 
         def launch() -> None:
@@ -87,7 +87,7 @@ class Launcher:
         thread = threading.Thread(target=launch, daemon=True)
         thread.start()
         try:
-            _watch(thread, units, observer)
+            _watch(thread, trials, listener)
         except BaseException:
             if self._on_slurm:
                 _cancel_slurm_jobs(folder)
@@ -96,12 +96,12 @@ class Launcher:
         for error in errors:
             if isinstance(error, StorageError):
                 raise error
-            observer.note(f"the launcher failed ({error}); its logs are in {folder}")
+            listener.note(f"the launcher failed ({error}); its logs are in {folder}")
 
-    def _launch(self, jobs: list[list[Unit]]) -> None:
+    def _launch(self, jobs: list[list[Trial]]) -> None:
         import cloudpickle
 
-        settings, threads = self._config.hydra.launcher, self._plan.options.threads
+        settings, threads = self._config.hydra.launcher, self._job_list.options.threads
         at_once = len(jobs)
         if not self._on_slurm:
             # Workers on this machine share its cores.
@@ -113,12 +113,12 @@ class Launcher:
             # joblib queues jobs, whereas submitit_local starts all that it is given.
             at_once = len(jobs) if "n_jobs" in settings else workers
         runner = _JobRunner(
-            cloudpickle.dumps([cloudpickle.dumps(units) for units in jobs]),
+            cloudpickle.dumps([cloudpickle.dumps(trials) for trials in jobs]),
             list(sys.path),
             threads,
             None if self._on_slurm else os.getpid(),
         )
-        context = HydraContext(self._plan.catalog.loader, Callbacks())
+        context = HydraContext(self._job_list.catalog.loader, Callbacks())
         launcher: Any = Plugins.instance().instantiate_launcher(context, runner, self._config)
         indices = [[f"+job_index={index}"] for index in range(len(jobs))]
         for first in range(0, len(jobs), at_once):
@@ -126,18 +126,18 @@ class Launcher:
                 _ = returned.return_value  # raises what the worker raised
 
 
-def _watch(thread: threading.Thread, units: Sequence[Unit], observer: Observer) -> None:
-    waiting = list(units)
+def _watch(thread: threading.Thread, trials: Sequence[Trial], listener: ProgressListener) -> None:
+    waiting = list(trials)
     while waiting or thread.is_alive():
         thread.join(0.3)
         over = not thread.is_alive()
         ended = {
-            u for u in waiting if over or u.folder.is_finished(u.slot) or u.folder.failure(u.slot)
+            t for t in waiting if over or t.folder.is_finished(t.key) or t.folder.failure(t.key)
         }
-        for unit in waiting:
-            if unit in ended:
-                observer.ended(unit)
-        waiting = [unit for unit in waiting if unit not in ended]
+        for trial in waiting:
+            if trial in ended:
+                listener.ended(trial)
+        waiting = [trial for trial in waiting if trial not in ended]
 
 
 def _cancel_slurm_jobs(folder: Path) -> None:

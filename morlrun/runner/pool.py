@@ -1,4 +1,4 @@
-"""Units across this machine's cores."""
+"""Trials across this machine's cores."""
 
 import threading
 from collections import deque
@@ -7,10 +7,10 @@ from functools import partial
 
 from threadpoolctl import threadpool_limits
 
-from morlrun.runner.observer import Observer
+from morlrun.runner.listener import ProgressListener
 from morlrun.runner.processes import WorkerProcess, block_interrupts
 from morlrun.runner.tasks import Tasks
-from morlrun.runner.unit import Unit
+from morlrun.runner.trial import Trial
 
 
 class _Stopped(BaseException):
@@ -20,10 +20,12 @@ class _Stopped(BaseException):
 class Pool:
     """One thread for each core. A thread hands a learner that holds the GIL to its own process."""
 
-    def __init__(self, units: Sequence[Unit], threads: int, tasks: Tasks, observer: Observer):
-        self._queue = deque(units)
-        self._size = min(threads, len(units))
-        self._tasks, self._observer = tasks, observer
+    def __init__(
+        self, trials: Sequence[Trial], threads: int, tasks: Tasks, listener: ProgressListener
+    ):
+        self._queue = deque(trials)
+        self._size = min(threads, len(trials))
+        self._tasks, self._listener = tasks, listener
         self._stopping = threading.Event()
         self._errors: list[BaseException] = []
         self._workers: dict[int, WorkerProcess] = {}
@@ -51,35 +53,35 @@ class Pool:
     def _drain(self) -> None:
         block_interrupts()
         try:
-            while not self._stopping.is_set() and (unit := self._next()):
-                unit.attempt(partial(self._run, unit))
-                self._observer.ended(unit)
+            while not self._stopping.is_set() and (trial := self._next()):
+                trial.attempt(partial(self._run, trial))
+                self._listener.ended(trial)
         except _Stopped:
             pass
         except BaseException as error:
             self._errors.append(error)
 
-    def _next(self) -> Unit | None:
+    def _next(self) -> Trial | None:
         try:
             return self._queue.popleft()
         except IndexError:
             return None
 
-    def _run(self, unit: Unit) -> None:
+    def _run(self, trial: Trial) -> None:
         def report(share_done: float = 0.0) -> None:
             if self._stopping.is_set():
                 raise _Stopped
-            self._observer.progress(unit, share_done)
+            self._listener.progress(trial, share_done)
 
-        if unit.folder.is_finished(unit.slot):  # by another command that shares the folder
+        if trial.folder.is_finished(trial.key):  # by another command that shares the folder
             return
-        task = self._tasks.task(unit.job, unit.slot)
-        bound = self._tasks.bound(unit.job, unit.slot, report)
-        if self._size == 1 or unit.job.source or not unit.job.algo.holds_gil(task):
-            unit.run(task, bound, report)
+        task = self._tasks.task(trial.job, trial.key)
+        bound = self._tasks.bound(trial.job, trial.key, report)
+        if self._size == 1 or trial.job.source or not trial.job.algo.holds_gil(task):
+            trial.run(task, bound, report)
             return
         try:
-            self._own_worker().run(unit, bound, report)
+            self._own_worker().run(trial, bound, report)
         except ChildProcessError:
             report()  # A worker that was killed to stop the command has not failed.
             raise

@@ -7,18 +7,18 @@ from typing import Any
 from morlrun.algos.base import Algorithm
 from morlrun.config.catalog import Catalog
 from morlrun.config.job import Job
-from morlrun.config.plan import Plan
+from morlrun.config.job_list import JobList
 from morlrun.envs.base import Capability, Task
 from morlrun.errors import NotApplicableError, UserError
 from morlrun.runner.tasks import Tasks
-from morlrun.store.run_folder import Slot
+from morlrun.store.run_folder import TrialKey
 
 
-def check_options(plan: Plan) -> None:
-    if plan.options.tensorboard and importlib.util.find_spec("tensorboard") is None:
+def check_options(job_list: JobList) -> None:
+    if job_list.options.tensorboard and importlib.util.find_spec("tensorboard") is None:
         raise UserError("tensorboard=true needs TensorBoard; run: pip install tensorboard")
-    for device in {job.options.device for job in plan.jobs} - {"auto", "cpu"}:
-        if not any(job.algo.uses_device for job in plan.jobs):
+    for device in {job.options.device for job in job_list.jobs} - {"auto", "cpu"}:
+        if not any(job.algo.uses_device for job in job_list.jobs):
             raise UserError(f"device={device} is for neural learners; drop it to use the CPU")
         import torch
 
@@ -42,7 +42,7 @@ def check_job(job: Job, catalog: Catalog, tasks: Tasks) -> list[str]:
     notes: list[str] = []
     _require_needs(job, job.env.offers, catalog)
     for case in range(len(job.cases)):
-        task = tasks.task(job, Slot(job.seeds[0], case))
+        task = tasks.task(job, TrialKey(job.seeds[0], case))
         _require_needs(job, task.offers, catalog)
         job.welfare.compiled()
         task.check(job.welfare)

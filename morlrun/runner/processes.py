@@ -16,7 +16,7 @@ from morlrun.errors import StorageError
 from morlrun.limits import SINGLE_THREADED
 from morlrun.optimum.bound import Bound
 from morlrun.runner.tasks import Tasks
-from morlrun.runner.unit import Unit
+from morlrun.runner.trial import Trial
 
 _WATCH_SECONDS = 0.1
 
@@ -51,21 +51,21 @@ def _serve(connection: Any, parent: int) -> None:
     exit_with(parent)
     tasks = Tasks()
 
-    def run(unit: Unit, bound: Bound | None) -> None:
-        unit.run(tasks.task(unit.job, unit.slot), bound, connection.send)
+    def run(trial: Trial, bound: Bound | None) -> None:
+        trial.run(tasks.task(trial.job, trial.key), bound, connection.send)
 
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
-            unit, bound = pickle.loads(connection.recv_bytes())
+            trial, bound = pickle.loads(connection.recv_bytes())
             try:
-                unit.attempt(partial(run, unit, bound))
+                trial.attempt(partial(run, trial, bound))
                 connection.send(None)
             except StorageError as error:
                 connection.send(error)
 
 
 class WorkerProcess:
-    """Runs units one at a time. loky starts it without importing the caller's script again."""
+    """Runs trials one at a time. loky starts it without importing the caller's script again."""
 
     def __init__(self) -> None:
         from loky.backend import get_context
@@ -81,11 +81,11 @@ class WorkerProcess:
     def is_alive(self) -> bool:
         return bool(self._process.is_alive())
 
-    def run(self, unit: Unit, bound: Bound | None, report: Callable[[float], None]) -> None:
+    def run(self, trial: Trial, bound: Bound | None, report: Callable[[float], None]) -> None:
         import cloudpickle
 
         try:
-            self._connection.send_bytes(cloudpickle.dumps((unit, bound)))
+            self._connection.send_bytes(cloudpickle.dumps((trial, bound)))
             while (message := self._connection.recv()) is not None:
                 if isinstance(message, StorageError):
                     raise message

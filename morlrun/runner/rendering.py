@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from morlrun.config.catalog import Catalog
 from morlrun.errors import UserError
 from morlrun.render.animation import render_gif
-from morlrun.runner.agents import load_agent, stored_slots
+from morlrun.runner.agents import load_agent, stored_trials
 from morlrun.store.files import prepare_out, write_atomically
 
 
@@ -16,10 +16,10 @@ def render_folders(
 ) -> Iterator[str]:
     """Yield each file written, and the reason for each run passed over."""
     refusals = []
-    chosen = stored_slots(catalog, roots, arguments)
-    for job, slot in chosen:
+    chosen = stored_trials(catalog, roots, arguments)
+    for job, key in chosen:
         assert job.source is not None
-        agent = load_agent(job, slot)
+        agent = load_agent(job, key)
         with TemporaryDirectory() as scratch:
             drawn = Path(scratch) / "agent.gif"
             try:
@@ -27,7 +27,7 @@ def render_folders(
             except UserError as error:
                 refusals.append(f"{job}: {error}")
                 continue
-            name = f"{job.source.folders[slot].path.absolute().name}-{slot}.gif"
+            name = f"{job.source.folders[key].path.absolute().name}-{key}.gif"
             path = prepare_out(out or roots[0]) / name
             write_atomically(path, drawn.read_bytes())
         yield str(path)

@@ -7,7 +7,7 @@ from pathlib import Path
 from morlrun.report.files import write_report
 from morlrun.report.sections import Section, build_sections
 from morlrun.runner.execute import Outcome
-from morlrun.runner.observer import Failure
+from morlrun.runner.listener import Failure
 from morlrun.store.files import prepare_out
 from morlrun.store.out_folder import find_experiments, find_runs
 

@@ -4,11 +4,11 @@ import time
 from pathlib import Path
 
 from morlrun.store.records import Curves
-from morlrun.store.run_folder import RunFolder, Slot
+from morlrun.store.run_folder import RunFolder, TrialKey
 
 
-def events_folder(out: Path, folder: RunFolder, slot: Slot) -> Path:
-    return out / "tensorboard" / folder.path.name / str(slot)
+def events_folder(out: Path, folder: RunFolder, key: TrialKey) -> Path:
+    return out / "tensorboard" / folder.path.name / str(key)
 
 
 class TensorBoardLog:

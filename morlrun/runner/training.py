@@ -10,7 +10,7 @@ import psutil
 from morlrun.algos.base import Training
 from morlrun.arrays import NamedArrays
 from morlrun.store.records import CheckpointRecord
-from morlrun.store.run_folder import RunFolder, Slot
+from morlrun.store.run_folder import RunFolder, TrialKey
 
 _REPORT_SECONDS = 0.1
 # A large state would otherwise spend most of its time being saved.
@@ -23,19 +23,19 @@ class StoredTraining(Training):
     def __init__(
         self,
         folder: RunFolder,
-        slot: Slot,
+        key: TrialKey,
         device: str,
         checkpoint_seconds: float,
         report: Callable[[float], None],
         on_point: Callable[[str, int, float], None] | None,
     ) -> None:
-        super().__init__(slot.seed, device)
-        self._folder, self._slot, self._report, self._on_point = folder, slot, report, on_point
+        super().__init__(key.seed, device)
+        self._folder, self._key, self._report, self._on_point = folder, key, report, on_point
         self._interval = checkpoint_seconds
         self._next_checkpoint = time.monotonic() + checkpoint_seconds
         self._next_report = 0.0
         self.peak_memory = 0
-        if saved := folder.checkpoint(slot):
+        if saved := folder.checkpoint(key):
             self._restore(*saved)
 
     def _restore(self, header: CheckpointRecord, state: NamedArrays) -> None:
@@ -74,7 +74,7 @@ class StoredTraining(Training):
             seconds=self.seconds,
             curves=self.curves,
         )
-        self._folder.save_checkpoint(self._slot, header, state())
+        self._folder.save_checkpoint(self._key, header, state())
         ended = time.monotonic()
         pause = max(self._interval, _TRAINING_PER_CHECKPOINT_TIME * (ended - began))
         self._next_checkpoint = ended + pause

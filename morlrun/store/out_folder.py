@@ -8,25 +8,23 @@ from typing import Self
 from morlrun.errors import UserError
 from morlrun.store.files import file_name, read_record, write_record
 from morlrun.store.records import ExperimentRecord, RunRecord, SeedRecord
-from morlrun.store.run_folder import RUN_FILE, RunFolder, Slot
+from morlrun.store.run_folder import RUN_FILE, RunFolder, TrialKey
 
 
 @dataclass(frozen=True)
 class StoredRun:
-    """A run's record and its finished slots, each with the folder that holds its policy."""
+    """A run's record and its finished trials, each with the folder that holds its policy."""
 
     record: RunRecord
     results: list[SeedRecord]
-    folders: dict[Slot, RunFolder]
+    folders: dict[TrialKey, RunFolder]
 
     @classmethod
     def read(cls, copies: Sequence[RunFolder]) -> Self:
-        """Merge the folders of one run. A slot that several hold counts once."""
-        found = {Slot(r.seed, r.case): (r, copy) for copy in copies for r in copy.results()}
-        slots = sorted(found)
-        return cls(
-            copies[0].record(), [found[s][0] for s in slots], {s: found[s][1] for s in slots}
-        )
+        """Merge the folders of one run. A trial that several hold counts once."""
+        found = {TrialKey(r.seed, r.case): (r, copy) for copy in copies for r in copy.results()}
+        keys = sorted(found)
+        return cls(copies[0].record(), [found[s][0] for s in keys], {s: found[s][1] for s in keys})
 
     def only(self, seeds: Iterable[int]) -> Self:
         kept = set(seeds)

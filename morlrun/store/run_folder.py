@@ -19,8 +19,8 @@ RUN_FILE = "run.json"
 _CHECKPOINT_HEADER = "__checkpoint__"
 
 
-class Slot(NamedTuple):
-    """One seed of one case: the unit that is trained, stored and resumed."""
+class TrialKey(NamedTuple):
+    """One seed of one case: what is trained, stored and resumed."""
 
     seed: int
     case: int
@@ -44,15 +44,15 @@ def _read_arrays(path: Path) -> NamedArrays:
 
 @dataclass(frozen=True)
 class RunFolder:
-    """Every write is atomic and a slot's record comes last, so a record means a finished slot.
+    """Every write is atomic and a trial's record comes last, so a record means a finished trial.
 
-    Results are repeatable, so two commands that fill one slot agree, and no lock is needed.
+    Results are repeatable, so two commands that fill one trial agree, and no lock is needed.
     """
 
     path: Path
 
-    def _file(self, slot: Slot, suffix: str) -> Path:
-        return self.path / f"{slot}.{suffix}"
+    def _file(self, key: TrialKey, suffix: str) -> Path:
+        return self.path / f"{key}.{suffix}"
 
     def create(self, record: RunRecord) -> None:
         if (self.path / RUN_FILE).exists():
@@ -65,53 +65,53 @@ class RunFolder:
         components = {group: upgraded(c, stored.format) for group, c in stored.components.items()}
         return stored.model_copy(update={"components": components})
 
-    def is_finished(self, slot: Slot) -> bool:
-        return self._file(slot, "json").exists()
+    def is_finished(self, key: TrialKey) -> bool:
+        return self._file(key, "json").exists()
 
     def results(self) -> list[SeedRecord]:
         records = [read_record(path, SeedRecord) for path in self.path.glob("seed-*.json")]
         return sorted(records, key=lambda record: (record.seed, record.case))
 
-    def result(self, slot: Slot) -> SeedRecord:
-        return read_record(self._file(slot, "json"), SeedRecord)
+    def result(self, key: TrialKey) -> SeedRecord:
+        return read_record(self._file(key, "json"), SeedRecord)
 
     def finish(self, result: SeedRecord, policy: NamedArrays) -> None:
-        slot = Slot(result.seed, result.case)
-        if not self.is_finished(slot):
-            _write_arrays(self._file(slot, "safetensors"), policy)
-            write_record(self._file(slot, "json"), result)
-        self._file(slot, "checkpoint").unlink(missing_ok=True)
+        key = TrialKey(result.seed, result.case)
+        if not self.is_finished(key):
+            _write_arrays(self._file(key, "safetensors"), policy)
+            write_record(self._file(key, "json"), result)
+        self._file(key, "checkpoint").unlink(missing_ok=True)
 
-    def policy(self, slot: Slot, task: Task) -> NamedArrays:
-        path = self._file(slot, "safetensors")
+    def policy(self, key: TrialKey, task: Task) -> NamedArrays:
+        path = self._file(key, "safetensors")
         if not path.exists():
             raise UserError(f"the stored policy {path} is missing; copy the run's whole folder")
         stored = read_record(self.path / RUN_FILE, RunRecord)
         return upgraded_policy(stored.components["algo"], stored.format, _read_arrays(path), task)
 
-    def save_checkpoint(self, slot: Slot, header: CheckpointRecord, state: NamedArrays) -> None:
+    def save_checkpoint(self, key: TrialKey, header: CheckpointRecord, state: NamedArrays) -> None:
         encoded = np.frombuffer(header.model_dump_json().encode(), np.uint8)
-        _write_arrays(self._file(slot, "checkpoint"), {**state, _CHECKPOINT_HEADER: encoded})
+        _write_arrays(self._file(key, "checkpoint"), {**state, _CHECKPOINT_HEADER: encoded})
 
-    def checkpoint(self, slot: Slot) -> tuple[CheckpointRecord, NamedArrays] | None:
+    def checkpoint(self, key: TrialKey) -> tuple[CheckpointRecord, NamedArrays] | None:
         try:
-            state = _read_arrays(self._file(slot, "checkpoint"))
+            state = _read_arrays(self._file(key, "checkpoint"))
         except FileNotFoundError:
             return None
         return CheckpointRecord.model_validate_json(state.pop(_CHECKPOINT_HEADER).tobytes()), state
 
-    def failure_file(self, slot: Slot) -> Path:
-        return self._file(slot, "failure.txt")
+    def failure_file(self, key: TrialKey) -> Path:
+        return self._file(key, "failure.txt")
 
-    def save_failure(self, slot: Slot, cause: str, details: str) -> None:
-        write_atomically(self.failure_file(slot), f"{cause}\n\n{details}")
+    def save_failure(self, key: TrialKey, cause: str, details: str) -> None:
+        write_atomically(self.failure_file(key), f"{cause}\n\n{details}")
 
-    def failure(self, slot: Slot) -> str | None:
-        """The one-line cause, if the slot's last attempt failed."""
+    def failure(self, key: TrialKey) -> str | None:
+        """The one-line cause, if the trial's last attempt failed."""
         try:
-            return self.failure_file(slot).read_text("utf-8").partition("\n")[0]
+            return self.failure_file(key).read_text("utf-8").partition("\n")[0]
         except FileNotFoundError:
             return None
 
-    def clear_failure(self, slot: Slot) -> None:
-        self.failure_file(slot).unlink(missing_ok=True)
+    def clear_failure(self, key: TrialKey) -> None:
+        self.failure_file(key).unlink(missing_ok=True)

@@ -36,8 +36,8 @@ gymnasium.register("Coin-v0", entry_point=Coin)
 PRINT_RUN = """
 import sys
 from morlrun.config.catalog import Catalog
-from morlrun.config.plan import make_plan
-print(make_plan(Catalog(), sys.argv[1:], False).jobs[0].run)
+from morlrun.config.job_list import make_job_list
+print(make_job_list(Catalog(), sys.argv[1:], False).jobs[0].run)
 """
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from morlrun.config.catalog import Catalog
-from morlrun.config.plan import make_plan
+from morlrun.config.job_list import make_job_list
 from morlrun.errors import UserError
 from tests.conftest import PLUGINS
 
@@ -13,7 +13,7 @@ CATALOG = Catalog([PLUGINS])
 
 def jobs(line, *more):
     words = line.split()
-    return make_plan(CATALOG, [w for w in words if w != "-m"] + list(more), "-m" in words).jobs
+    return make_job_list(CATALOG, [w for w in words if w != "-m"] + list(more), "-m" in words).jobs
 
 
 @pytest.mark.parametrize("spelling", ["depth=5", "env.depth=5", "+depth=5", "++env.depth=5"])
@@ -81,8 +81,8 @@ def test_a_path_parameter_keeps_its_data_set(tmp_path):
         "- {label: A, with: 'algo=random env=recsys dataset=ml_100k'}\n"
         "- {label: K, with: 'algo=random env=recsys dataset=kiva dataset.path={kiva}'}\n"
     )
-    plan = make_plan(Catalog([tmp_path]), ["experiment=two", "dataset=synthetic"], False)
-    assert [job.components["dataset"].option for job in plan.jobs] == ["synthetic", "kiva"]
+    job_list = make_job_list(Catalog([tmp_path]), ["experiment=two", "dataset=synthetic"], False)
+    assert [job.components["dataset"].option for job in job_list.jobs] == ["synthetic", "kiva"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from morlrun.runner.unit import Unit
+from morlrun.runner.trial import Trial
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Failure:
         return f"{self.job}, seed {self.seed}: {self.cause}{where}"
 
 
-class Observer:
+class ProgressListener:
     """Hears nothing. `progress` and `ended` may be called from any thread."""
 
     def note(self, text: str) -> None:
@@ -28,18 +28,18 @@ class Observer:
     def started(self, out: Path, pending: int, reused: int) -> None:
         """The checks have passed. Of the trainings, `reused` were already stored."""
 
-    def progress(self, unit: Unit, share_done: float) -> None:
-        """A unit has advanced."""
+    def progress(self, trial: Trial, share_done: float) -> None:
+        """A trial has advanced."""
 
-    def ended(self, unit: Unit) -> None:
-        """A unit has stored its result or its failure."""
+    def ended(self, trial: Trial) -> None:
+        """A trial has stored its result or its failure."""
 
 
-def failure_of(unit: Unit) -> Failure | None:
-    """Why an ended unit has no result, if it has none."""
-    if unit.folder.is_finished(unit.slot):
+def failure_of(trial: Trial) -> Failure | None:
+    """Why an ended trial has no result, if it has none."""
+    if trial.folder.is_finished(trial.key):
         return None
-    cause = unit.folder.failure(unit.slot)
+    cause = trial.folder.failure(trial.key)
     if cause is None:
-        return Failure(str(unit.job), unit.slot.seed, "its worker ended without a result")
-    return Failure(str(unit.job), unit.slot.seed, cause, str(unit.folder.failure_file(unit.slot)))
+        return Failure(str(trial.job), trial.key.seed, "its worker ended without a result")
+    return Failure(str(trial.job), trial.key.seed, cause, str(trial.folder.failure_file(trial.key)))

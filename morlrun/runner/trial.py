@@ -18,46 +18,46 @@ from morlrun.protocols.scores import passes_bound, result_columns
 from morlrun.runner.tensorboard_log import TensorBoardLog, events_folder
 from morlrun.runner.training import StoredTraining
 from morlrun.store.records import SeedRecord
-from morlrun.store.run_folder import RunFolder, Slot
+from morlrun.store.run_folder import RunFolder, TrialKey
 from morlrun.streams import Stream, random_stream
 
 
 @dataclass(frozen=True, eq=False)
-class Unit:
+class Trial:
     job: Job
-    slot: Slot
+    key: TrialKey
     out: Path
     folder: RunFolder
 
     def run(self, task: Task, bound: Bound | None, report: Callable[[float], None]) -> None:
-        job, slot = self.job, self.slot
+        job, key = self.job, self.key
         with ExitStack() as cleanup:
             add_point = None
             if job.options.tensorboard:
-                log = TensorBoardLog(events_folder(self.out, self.folder, slot))
+                log = TensorBoardLog(events_folder(self.out, self.folder, key))
                 cleanup.callback(log.close)
                 add_point = log.add
             training = StoredTraining(
-                self.folder, slot, job.device, job.options.checkpoint_seconds, report, add_point
+                self.folder, key, job.device, job.options.checkpoint_seconds, report, add_point
             )
             if job.source is None:
                 policy = job.algo.train(task, job.welfare, training)
                 arrays, train_seconds = policy.arrays(), training.seconds
                 earlier_seconds = 0.0
             else:
-                arrays = job.source.folders[slot].policy(slot, task)
-                trained = job.source.folders[slot].result(slot)
+                arrays = job.source.folders[key].policy(key, task)
+                trained = job.source.folders[key].result(key)
                 policy = self._load(task, arrays)
                 training.env_steps, training.curves = trained.env_steps, trained.curves
                 training.figures = trained.figures
                 earlier_seconds = train_seconds = trained.train_seconds
         _require_numbers(arrays)
         training.measure_memory()
-        rng = random_stream(slot.seed, Stream.EVALUATION)
+        rng = random_stream(key.seed, Stream.EVALUATION)
         evaluation = job.protocol.evaluate(task, policy, lambda: self._load(task, arrays), rng)
         result = SeedRecord(
-            seed=slot.seed,
-            case=slot.case,
+            seed=key.seed,
+            case=key.case,
             columns=result_columns(task, job.welfare, evaluation, bound),
             figures=training.figures,
             env_steps=training.env_steps,
@@ -82,7 +82,7 @@ class Unit:
         except Exception as error:
             expected = isinstance(error, UserError | DivergedError)
             cause = str(error) if expected else f"{type(error).__name__}: {error}"
-            self.folder.save_failure(self.slot, " ".join(cause.split()), traceback.format_exc())
+            self.folder.save_failure(self.key, " ".join(cause.split()), traceback.format_exc())
 
 
 def _require_numbers(arrays: NamedArrays) -> None:

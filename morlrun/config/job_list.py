@@ -23,7 +23,7 @@ class Experiment:
 
 
 @dataclass(frozen=True)
-class Plan:
+class JobList:
     catalog: Catalog
     jobs: list[Job]
     experiment: Experiment | None = None
@@ -46,7 +46,7 @@ def parse_overrides(arguments: Sequence[str], may_sweep: bool) -> list[Override]
     return list(overrides.values())
 
 
-def make_plan(catalog: Catalog, arguments: Sequence[str], multirun: bool) -> Plan:
+def make_job_list(catalog: Catalog, arguments: Sequence[str], multirun: bool) -> JobList:
     """Check every job's settings. Nothing is built or written yet."""
     allow_imports_from(Path.cwd())
     launcher = [a for a in arguments if a.lstrip("+").startswith(("hydra.", "hydra/"))]
@@ -64,7 +64,7 @@ def make_plan(catalog: Catalog, arguments: Sequence[str], multirun: bool) -> Pla
     for name in _SHARED_OPTIONS:
         if len({getattr(job.options, name) for job in expansion.jobs}) > 1:
             raise UserError(f"{name} holds for the whole command; give it one value")
-    return Plan(catalog, _merged(expansion.jobs), experiment, tuple(launcher))
+    return JobList(catalog, _merged(expansion.jobs), experiment, tuple(launcher))
 
 
 def _check_launcher(arguments: Sequence[str]) -> None:
