@@ -21,8 +21,14 @@ NOT_QUICK = re.compile(
 )
 
 
+def squeezed(text):
+    return " ".join(text.split())
+
+
 def follow(page, folder):
+    """A `text` block straight after commands states lines that they must print."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    printed = None
     for name, language, text in BLOCK.findall(page.read_text("utf-8")):
         commands = []
         if name:
@@ -33,11 +39,23 @@ def follow(page, folder):
         elif language == "sh":
             lines = text.replace("\\\n", " ").splitlines()
             commands = [["bash", "-c", line] for line in lines if not NOT_QUICK.search(line)]
+        elif language == "text" and printed is not None:
+            for line in text.splitlines():
+                assert squeezed(line) in squeezed(printed), f"{line}\nis not in\n{printed}"
+        printed = "" if commands else None
         for command in commands:
             done = subprocess.run(
                 command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
             )
             assert done.returncode == 0, f"{command[-1]}\n{done.stdout}{done.stderr}"
+            printed += done.stdout
+
+
+def test_a_stated_result_that_is_not_printed_fails(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```sh\necho 8.000\n```\n\n```text\n9.000\n```\n")
+    with pytest.raises(AssertionError, match="is not in"):
+        follow(page, tmp_path)
 
 
 WITH_COMMANDS = [p for p in PAGES if re.search("```(sh|python)", p.read_text("utf-8"))]
@@ -66,5 +84,9 @@ def test_the_three_extensions_give_the_worked_answers(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor and file.suffix == ".md":
+            headings = re.findall(r"^#+ (.*)", file.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], anchor
