@@ -1,4 +1,7 @@
-"""Q-learning on a weighted sum of the objectives, with a search for the best weights."""
+"""Q-learning on a weighted sum of the objectives, with a search for the best weights.
+
+The update is that of `update.py`, beside this file, with the sum as the welfare.
+"""
 
 from typing import Annotated, ClassVar, Self
 
@@ -6,9 +9,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from morlrun.algos.base import Policy, Training
+from morlrun.algos.selection import KeepBest
 from morlrun.algos.tabular.method import weighted_sum
-from morlrun.algos.tabular.q_learning import QLearning
-from morlrun.algos.tabular.weights import Weights, require_one_for_each_objective
+from morlrun.algos.tabular.q_learning import QLearning, Weights, require_one_for_each_objective
 from morlrun.arrays import FloatArray, NamedArrays, prefixed, section
 from morlrun.envs.base import Task
 from morlrun.welfare.base import Welfare
@@ -42,23 +45,27 @@ class LinearQ(QLearning):
         if self.weights is None:
             return self._search(task, welfare, training)
         policy = self._untrained(task, [weighted_sum(self.weights)])
-        self._course(task, welfare, training).run(policy)
+        self._trainer(task, welfare, training).run(policy)
         return policy
 
     def _search(self, task: Task, welfare: Welfare, training: Training) -> Policy:
         """Train a policy for each candidate's weights, and keep the one with the best welfare."""
-        course, count = self._course(task, welfare, training), self.candidates or _CANDIDATES
-        found = dict(training.restored or {"scores": np.empty(0)})
-        for number in range(len(found["scores"]), count):
-            weights = _candidate(task, found, number > count // 2, training.rng)
+        trainer, count = self._trainer(task, welfare, training), self.candidates or _CANDIDATES
+        best, scores = KeepBest(prefer_later=False), []
+        if training.restored is not None:
+            best.restore(section("best", training.restored))
+            scores = training.restored["scores"].tolist()
+        for number in range(len(scores), count):
+            refine = number > count // 2 and max(scores) > min(scores)
+            weights = _candidate(task, best, refine, training.rng)
             policy = self._untrained(task, [weighted_sum(weights)])
-            score = course.trial(policy, (number / count, (number + 1) / count))
-            if score > found["scores"].max(initial=-np.inf) or number == 0:
-                found |= {"weights": weights} | prefixed("best", policy.arrays())
-            found["scores"] = np.append(found["scores"], score)
-            training.log(welfare=found["scores"].max())
-            training.checkpoint(found.copy)
-        return self.load(task, welfare, section("best", found))
+            scores.append(trainer.trial(policy, (number / count, (number + 1) / count)))
+            best.offer(scores[-1], (policy.arrays() | {"weights": weights}).copy)
+            training.log(welfare=max(scores))
+            training.checkpoint(
+                lambda: {"scores": np.array(scores)} | prefixed("best", best.state())
+            )
+        return self.load(task, welfare, best.arrays)
 
     def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
         policy = self._untrained(task, [weighted_sum(np.ones(len(task.objectives)))])
@@ -66,15 +73,13 @@ class LinearQ(QLearning):
         return policy
 
 
-def _candidate(
-    task: Task, found: NamedArrays, refine: bool, rng: np.random.Generator
-) -> FloatArray:
+def _candidate(task: Task, best: KeepBest, refine: bool, rng: np.random.Generator) -> FloatArray:
     """First weights that even out the objectives' scales, then any, then ones near the best."""
-    scores, count = found["scores"], len(task.objectives)
-    if len(scores) == 0:
+    count = len(task.objectives)
+    if not best.arrays:
         weights = 1 / task.reward_scale
-    elif refine and scores.max() > scores.min():
-        weights = found["weights"] * rng.lognormal(0, _NUDGE, count)
+    elif refine:
+        weights = best.arrays["weights"] * rng.lognormal(0, _NUDGE, count)
     else:
         weights = rng.dirichlet(np.ones(count)) / task.reward_scale
     return np.asarray(weights / weights.sum())

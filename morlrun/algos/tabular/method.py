@@ -17,7 +17,7 @@ COPIES = 4
 class Method(NamedTuple):
     """How one Q-table ranks actions and chooses the action that it bootstraps from."""
 
-    rule: CompiledWelfare
+    welfare: CompiledWelfare
     units: FloatArray
     """`[objectives]`: the table learns from rewards divided by these."""
     floor: float = 0.0

@@ -1,4 +1,7 @@
-"""Several linear policies that take turns."""
+"""Several linear policies that take turns.
+
+Each learns by `update.py`, beside this file, with its weighted sum as the welfare.
+"""
 
 from typing import Annotated, ClassVar
 
@@ -7,8 +10,7 @@ from pydantic import Field
 
 from morlrun.algos.base import Policy, Training
 from morlrun.algos.tabular.method import Method, weighted_sum
-from morlrun.algos.tabular.q_learning import QLearning
-from morlrun.algos.tabular.weights import Weights, require_one_for_each_objective
+from morlrun.algos.tabular.q_learning import QLearning, Weights, require_one_for_each_objective
 from morlrun.arrays import NamedArrays
 from morlrun.envs.base import Task
 from morlrun.settings import Horizon
@@ -40,7 +42,7 @@ class Mixture(QLearning):
         policy = self._untrained(task, self._methods(task))
         lengths = sorted({round(length) for length in np.geomspace(1, task.horizon, _PERIODS)})
         periods = lengths if self.period is None else [self.period]
-        self._course(task, welfare, training).run(policy, periods=periods)
+        self._trainer(task, welfare, training).run(policy, periods=periods)
         return policy
 
     def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:

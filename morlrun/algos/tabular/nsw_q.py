@@ -1,4 +1,7 @@
-"""Welfare Q-learning: a vector Q-table, and actions that maximise the welfare of the return."""
+"""Welfare Q-learning: a vector Q-table, and actions that maximise the welfare of the return.
+
+These are the settings. The algorithm is in `update.py`, beside this file.
+"""
 
 from typing import Annotated, ClassVar, Literal
 
@@ -11,7 +14,6 @@ from morlrun.algos.tabular.q_learning import QLearning
 from morlrun.arrays import NamedArrays
 from morlrun.envs.base import Task
 from morlrun.welfare.base import Welfare
-from morlrun.welfare.kinds import NASH
 
 
 class WelfareQ(QLearning):
@@ -26,16 +28,18 @@ class WelfareQ(QLearning):
     keep_best: bool
 
     def method(self, task: Task, welfare: Welfare) -> Method:
-        rule = welfare.compiled()
+        compiled = welfare.compiled()
         # Nash ranks alike in any units, so each objective gets its own. The others compare sizes.
-        units = task.reward_scale if rule.kind == NASH else np.ones(len(task.objectives))
+        units = task.reward_scale if welfare.is_scale_invariant else np.ones(len(task.objectives))
         floor = self.floor * float(np.min(task.reward_scale / units)) if welfare.clips else 0.0
         discounted = self.accrual == "discounted"
-        return Method(rule, units, floor, UPDATES.index(self.update), self.stationary, discounted)
+        return Method(
+            compiled, units, floor, UPDATES.index(self.update), self.stationary, discounted
+        )
 
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
         policy = self._untrained(task, [self.method(task, welfare)])
-        self._course(task, welfare, training).run(policy, self.keep_best)
+        self._trainer(task, welfare, training).run(policy, self.keep_best)
         return policy
 
     def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:

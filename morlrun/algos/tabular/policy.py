@@ -3,10 +3,59 @@
 import numpy as np
 
 from morlrun.algos.base import LearningPolicy, Step
-from morlrun.algos.tabular.batches import choose_batch, update_batch
-from morlrun.algos.tabular.choice import new_stream, packed
+from morlrun.algos.tabular.argmax import new_stream, packed
 from morlrun.algos.tabular.table import QTable
+from morlrun.algos.tabular.update import Agent, choose, update
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray, NamedArrays, prefixed, section
+from morlrun.compiled import compiled
+
+
+@compiled(no_cfunc_wrapper=True)
+def _choose_batch(
+    agent: Agent,
+    states: IntArray,
+    legal: IntArray,
+    accrued: FloatArray,
+    discount: float,
+    stream: IntArray,
+) -> IntArray:
+    actions = np.empty(len(states), np.int64)
+    for row in range(len(states)):
+        state = states[row]
+        if not 0 <= state < len(agent.q):
+            raise ValueError("an observation is not a state of the task that trained this policy")
+        actions[row] = choose(agent, state, legal[row], accrued[row], discount, False, stream)
+    return actions
+
+
+@compiled(_nrt=False, no_cfunc_wrapper=True)
+def _update_batch(
+    agent: Agent,
+    live: BoolArray,
+    states: IntArray,
+    actions: IntArray,
+    rewards: FloatArray,
+    next_states: IntArray,
+    next_legal: IntArray,
+    terminal: BoolArray,
+    accrued: FloatArray,
+    next_discount: float,
+    stream: IntArray,
+) -> None:
+    for row in range(len(states)):
+        if live[row]:
+            update(
+                agent,
+                states[row],
+                actions[row],
+                rewards[row],
+                next_states[row],
+                next_legal[row],
+                terminal[row],
+                accrued[row],
+                next_discount,
+                stream,
+            )
 
 
 class TablePolicy(LearningPolicy):
@@ -29,14 +78,14 @@ class TablePolicy(LearningPolicy):
         agent, accrued = table.agent, np.divide(accrued, table.units, order="C")
         if (accrued.shape, mask.shape) != tuple((len(rows), n) for n in agent.q.shape[1:]):
             raise ValueError("accrued must be [episodes, objectives], and mask [episodes, actions]")
-        return choose_batch(agent, rows, packed(mask), accrued, agent.gamma**t, new_stream(rng))
+        return _choose_batch(agent, rows, packed(mask), accrued, agent.gamma**t, new_stream(rng))
 
     def learn(self, step: Step, rng: np.random.Generator) -> None:
         accrued = step.accrued if self.discounts_accrued else step.total
         for table in self.tables:
             rows = table.rows(step.observation, add=True)
             next_rows = table.rows(step.next_observation, add=True)
-            update_batch(
+            _update_batch(
                 table.agent,
                 step.live,
                 rows,

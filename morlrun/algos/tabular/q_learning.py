@@ -4,25 +4,42 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from morlrun.algos.base import Algorithm, Training
 from morlrun.algos.tabular.method import COPIES, Method
 from morlrun.envs.base import Capability, Task
 from morlrun.envs.model import TabularTask
-from morlrun.errors import NotApplicableError
+from morlrun.errors import NotApplicableError, UserError
 from morlrun.limits import require_memory
 from morlrun.settings import Probability
 from morlrun.welfare.base import Welfare
 
 if TYPE_CHECKING:
-    from morlrun.algos.tabular.course import Course
     from morlrun.algos.tabular.policy import TablePolicy
+    from morlrun.algos.tabular.trainer import Trainer
 
 Share = Annotated[float, Field(gt=0, le=1)]
 
 _FEWEST_PAIRS, _MOST_STEPS = 500, 50_000_000  # the limits on what `episodes=null` stands for
 _EPISODES_WITHOUT_A_MODEL = 5000
+
+
+def _not_all_zero(weights: list[float]) -> list[float]:
+    if not any(weights):
+        raise ValueError("no weight is above 0, so all actions would tie; raise at least one")
+    return weights
+
+
+Weights = Annotated[list[Annotated[float, Field(ge=0, le=1e15)]], AfterValidator(_not_all_zero)]
+
+
+def require_one_for_each_objective(weights: list[float], task: Task) -> None:
+    if len(weights) != len(task.objectives):
+        raise UserError(
+            f"weights={weights} does not fit this task; give {len(task.objectives)} numbers, "
+            f"for {', '.join(task.objectives)}"
+        )
 
 
 class QLearning(Algorithm):
@@ -63,10 +80,12 @@ class QLearning(Algorithm):
         steps = min(self.steps_per_pair * max(int(task.mask.sum()), _FEWEST_PAIRS), _MOST_STEPS)
         return math.ceil(steps / task.horizon)
 
-    def _course(self, task: Task, welfare: Welfare, training: Training) -> "Course":
-        from morlrun.algos.tabular.course import Course
+    def _trainer(self, task: Task, welfare: Welfare, training: Training) -> "Trainer":
+        from morlrun.algos.tabular.trainer import Trainer
 
-        return Course(task, welfare, training, self.episodes_on(task), self.alpha, self.alpha_decay)
+        return Trainer(
+            task, welfare, training, self.episodes_on(task), self.alpha, self.alpha_decay
+        )
 
     def _untrained(self, task: Task, methods: Sequence[Method]) -> "TablePolicy":
         from morlrun.algos.tabular.policy import TablePolicy

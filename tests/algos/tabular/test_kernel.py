@@ -6,9 +6,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from morlrun.algos.tabular.choice import new_stream
-from morlrun.algos.tabular.grounds import ModelGround, SteppedGround
+from morlrun.algos.tabular.argmax import new_stream
 from morlrun.algos.tabular.method import UPDATES
+from morlrun.algos.tabular.samplers import ModelSampler, SteppedSampler
 from tests.algos.tabular.helpers import NASH, WithoutModel, untrained
 from tests.algos.tabular.transcription import algorithm_1
 from tests.components import component
@@ -40,9 +40,9 @@ def assert_follows_algorithm_1(task, welfare, scramble=False, **changes):
     q = table.q.transpose(0, 2, 1).copy()
     seed = int(new_stream(np.random.default_rng(7))[0])
     plain = algorithm_1(task, welfare, component("algo", "nsw_q", **settings), q, table.units, seed)
-    ground = ModelGround(task, SHORT)
-    ground._burst = 1
-    for _, steps in ground.train(table, 25, np.random.default_rng(7)):
+    sampler = ModelSampler(task, SHORT)
+    sampler._burst = 1
+    for _, steps in sampler.train(table, 25, np.random.default_rng(7)):
         assert [next(plain) for _ in range(steps)] == [False] * (steps - 1) + [True]
         assert np.array_equal(table.q.transpose(0, 2, 1), q)
 
@@ -77,7 +77,7 @@ def test_a_specialised_loop_gives_the_same_bits(name):
     task, tables = task_of(4), []
     for length in (SHORT, LONG):
         (table,) = untrained(task, EVERY_WELFARE[name], **SETTINGS).tables
-        list(ModelGround(task, length).train(table, 200, np.random.default_rng(0)))
+        list(ModelSampler(task, length).train(table, 200, np.random.default_rng(0)))
         tables.append(table.q)
     assert np.array_equal(*tables)
 
@@ -88,8 +88,8 @@ def test_stepping_from_python_gives_the_same_bits(update, accrual):
     task = task_of(5, outcomes=1, starts=1)
     hidden, settings = WithoutModel(task), {**SETTINGS, "update": update, "accrual": accrual}
     (compiled,), (stepped,) = (untrained(one, **settings).tables for one in (task, hidden))
-    list(ModelGround(task, SHORT).train(compiled, 30, np.random.default_rng(0)))
-    list(SteppedGround(hidden).train(stepped, 30, np.random.default_rng(0)))
+    list(ModelSampler(task, SHORT).train(compiled, 30, np.random.default_rng(0)))
+    list(SteppedSampler(hidden).train(stepped, 30, np.random.default_rng(0)))
     states = stepped.arrays()["observations"][:, 0]
     assert len(states) > 3
     assert np.array_equal(stepped.q[1:], compiled.q[states])
@@ -101,7 +101,7 @@ def test_a_time_limit_is_bootstrapped_through(limit, horizon):
     task.gamma = 0.5
     hidden = WithoutModel(task, limit)
     (table,) = untrained(hidden, alpha=1.0, initial_q=0.0).tables
-    assert list(SteppedGround(hidden).train(table, 2, np.random.default_rng(0))) == [(1, 2)] * 2
+    assert list(SteppedSampler(hidden).train(table, 2, np.random.default_rng(0))) == [(1, 2)] * 2
     assert table.q[1, 0, 0] == 1 + 0.5 + 0.25 + 0.125
 
 
@@ -120,7 +120,7 @@ def test_exploring_tries_legal_actions_evenly():
     legal = [1, 2, 9, 18]
     task = one_state(np.ones((4, 1)), actions=legal, horizon=4000)
     (table,) = untrained(task, alpha=1e-6, epsilon=1.0, initial_q=0.0).tables
-    list(ModelGround(task, SHORT).train(table, 1, np.random.default_rng(0)))
+    list(ModelSampler(task, SHORT).train(table, 1, np.random.default_rng(0)))
     visits = table.q[0, 0] / 1e-6
     assert np.flatnonzero(visits).tolist() == legal
     assert visits[legal] == pytest.approx(1000, rel=0.1)

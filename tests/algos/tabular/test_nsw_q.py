@@ -5,8 +5,8 @@ import pytest
 
 from morlrun.algos.base import Training
 from morlrun.algos.rollout import play, returns_of
-from morlrun.algos.tabular.grounds import ModelGround
 from morlrun.algos.tabular.method import UPDATES
+from morlrun.algos.tabular.samplers import ModelSampler
 from morlrun.envs.fruit_tree import tree_task
 from morlrun.errors import NotApplicableError, UserError
 from tests.algos.tabular.helpers import (
@@ -57,7 +57,7 @@ def test_the_compiled_check_plays_as_the_policy_does(accrual):
     task = random_task(2, outcomes=1, starts=1, whole=False, **shape)
     policy, rng = untrained(task, accrual=accrual), np.random.default_rng(0)
     policy.tables[0].q[:] = rng.uniform(0, 3, policy.tables[0].q.shape)
-    returns, steps = ModelGround(task, 1).play(policy, 1, rng)
+    returns, steps = ModelSampler(task, 1).play(policy, 1, rng)
     assert steps == 30
     assert returns == pytest.approx(returns_of(policy, task, task.start(1, rng), rng))
 

@@ -50,12 +50,12 @@ def algorithm_1(task, welfare, settings, q, units, seed):
 
             target = r
             if not model.terminal[outcome]:
-                prospects = {
+                candidates = {
                     "myopic": shift + gamma * q[next_s],
                     "immediate": shift + r + gamma * q[next_s],
                     "pseudo_sarsa": accrued + next_c * q[next_s],
                 }
-                target = r + gamma * q[next_s, argmax(next_s, prospects[settings.update])]
+                target = r + gamma * q[next_s, argmax(next_s, candidates[settings.update])]
             q[s, a] += settings.alpha * (target - q[s, a])
             yield model.terminal[outcome] or t + 1 == task.horizon
             if model.terminal[outcome]:

@@ -1,21 +1,18 @@
 """The order in which a welfare function ranks actions, eight actions at a time.
 
 A score only has to rank, so Nash needs no root and no logarithm. Reported values never come from
-here: they are exact, while these are smoothed so that a zero does not make all actions tie.
+here: they are exact, while these follow `Welfare.smoothed`, so that a zero makes no ties.
 """
 
 import math
 from typing import NamedTuple
 
-from morlrun.algos.tabular.lanes import WIDTH, Lanes, filled, larger, load, root, smaller, store
-from morlrun.algos.tabular.sizes import Size, each, fixed, number
 from morlrun.arrays import FloatArray
 from morlrun.compiled import compiled
+from morlrun.simd.f64x8 import WIDTH, F64x8, load, maximum, minimum, splat, sqrt, store
+from morlrun.simd.unrolling import Size, as_int, fixed, inlined, unrolled_range
 from morlrun.welfare.kernels import welfare_value
 from morlrun.welfare.kinds import EGALITARIAN, GINI, NASH, POWER_MEAN, UTILITARIAN, CompiledWelfare
-
-inlined = compiled(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-"""Part of a hot loop: no call, no reference counts, and no time spent compiling a Python entry."""
 
 LEAK = 1e-9
 """A negative return keeps this slope, times the floor, so that the smaller loss wins a tie."""
@@ -24,10 +21,10 @@ _GROUP = 16  # so many factors cannot overflow, and nor can 16 groups' 16th root
 _HIGHEST_POWER = 5  # of any return from 1e-60 to 1e60, without overflow
 
 
-class Judge(NamedTuple):
+class Scalariser(NamedTuple):
     """A welfare function as action choice applies it."""
 
-    rule: CompiledWelfare
+    welfare: CompiledWelfare
     floor: float
     """Added to each clipped return; 0 for a welfare that does not clip."""
     scratch: FloatArray  # [(objectives + 1) * WIDTH]
@@ -36,12 +33,12 @@ class Judge(NamedTuple):
     blocks: Size
     """How many groups of eight actions there are."""
 
-    def specialised(self) -> "Judge":
+    def specialised(self) -> "Scalariser":
         """The same, for a compilation of its own: equal results, nearly twice as fast."""
-        return Judge(*self[:3], *map(fixed, self[3:]))  # type: ignore[arg-type]
+        return Scalariser(*self[:3], *map(fixed, self[3:]))  # type: ignore[arg-type]
 
 
-class Prospects(NamedTuple):
+class CandidateReturns(NamedTuple):
     """The returns `base + factor * Q(state, action)` of up to eight neighbouring actions."""
 
     base: FloatArray  # [objectives]
@@ -52,60 +49,60 @@ class Prospects(NamedTuple):
 
 
 @inlined
-def _returns(prospects: Prospects, objective: int) -> Lanes:
-    base, factor, q, state, first_action = prospects
+def _returns(candidates: CandidateReturns, objective: int) -> F64x8:
+    base, factor, q, state, first_action = candidates
     row = load(q, (state * q.shape[1] + objective) * q.shape[2] + first_action)
     return base[objective] + factor * row
 
 
 @inlined
-def _smoothed(returns: Lanes, floor: float) -> Lanes:
-    return larger(returns, LEAK * floor * returns) + floor
+def _smoothed(returns: F64x8, floor: float) -> F64x8:
+    return maximum(returns, LEAK * floor * returns) + floor
 
 
 @inlined
-def _nash(prospects: Prospects, objectives: Size, floor: float) -> Lanes:
-    count = number(objectives)
-    product = filled(1.0)
+def _nash(candidates: CandidateReturns, objectives: Size, floor: float) -> F64x8:
+    count = as_int(objectives)
+    product = splat(1.0)
     if count <= _GROUP:
-        for objective in each(objectives):
-            product = product * _smoothed(_returns(prospects, objective), floor)
+        for objective in unrolled_range(objectives):
+            product = product * _smoothed(_returns(candidates, objective), floor)
         return product
-    group = filled(1.0)
-    for objective in each(objectives):
-        group = group * _smoothed(_returns(prospects, objective), floor)
+    group = splat(1.0)
+    for objective in unrolled_range(objectives):
+        group = group * _smoothed(_returns(candidates, objective), floor)
         if (objective + 1) % _GROUP == 0 or objective + 1 == count:
-            product, group = product * root(root(root(root(group)))), filled(1.0)
+            product, group = product * sqrt(sqrt(sqrt(sqrt(group)))), splat(1.0)
     return product
 
 
 @inlined
-def _gini(prospects: Prospects, objectives: Size, ranked: FloatArray) -> Lanes:
+def _gini(candidates: CandidateReturns, objectives: Size, ranked: FloatArray) -> F64x8:
     """An insertion sort, in every lane at once."""
-    for objective in each(objectives):
-        rising = _returns(prospects, objective)
-        for place in each(objectives):
+    for objective in unrolled_range(objectives):
+        rising = _returns(candidates, objective)
+        for place in unrolled_range(objectives):
             if place == objective:
                 break
             held = load(ranked, place * WIDTH)
             # Without the 0, LLVM would store only the changed lanes, which stalls the next load.
-            store(ranked, place * WIDTH, larger(rising, held + 0.0))
-            rising = smaller(held, rising)
+            store(ranked, place * WIDTH, maximum(rising, held + 0.0))
+            rising = minimum(held, rising)
         store(ranked, objective * WIDTH, rising)
-    total = filled(0.0)
-    for place in each(objectives):
+    total = splat(0.0)
+    for place in unrolled_range(objectives):
         total = 0.5 * total + load(ranked, place * WIDTH)
     return total
 
 
 @inlined
-def _sum_of_powers(prospects: Prospects, objectives: Size, floor: float, p: float) -> Lanes:
+def _sum_of_powers(candidates: CandidateReturns, objectives: Size, floor: float, p: float) -> F64x8:
     """The power mean's order where p is a multiple of 1/2, by multiplying."""
-    total, halves = filled(0.0), int(abs(2 * p))
-    for objective in each(objectives):
-        value = _smoothed(_returns(prospects, objective), floor)
-        power = root(value) if halves % 2 else value
-        for _ in each((halves - 1) // 2):
+    total, halves = splat(0.0), int(abs(2 * p))
+    for objective in unrolled_range(objectives):
+        value = _smoothed(_returns(candidates, objective), floor)
+        power = sqrt(value) if halves % 2 else value
+        for _ in unrolled_range((halves - 1) // 2):
             power = power * value
         total = total + (power if p > 0 else -1.0 / power)
     return total
@@ -113,40 +110,40 @@ def _sum_of_powers(prospects: Prospects, objectives: Size, floor: float, p: floa
 
 @compiled(forceinline=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 def _score_singly(
-    prospects: Prospects, rule: CompiledWelfare, floor: float, scratch: FloatArray
+    candidates: CandidateReturns, welfare: CompiledWelfare, floor: float, scratch: FloatArray
 ) -> None:
     """Any welfare, through its exact value. The scores land at the start of the scratch space."""
-    base, factor, q, state, first_action = prospects
+    base, factor, q, state, first_action = candidates
     returns = scratch[WIDTH : WIDTH + len(base)]
     for lane in range(min(WIDTH, q.shape[2] - first_action)):
-        for objective in each(len(base)):
+        for objective in unrolled_range(len(base)):
             value = base[objective] + factor * q[state, objective, first_action + lane]
             if floor > 0:
                 value = max(value, LEAK * floor * value) + floor
             returns[objective] = value
-        score = welfare_value(rule, returns)
+        score = welfare_value(welfare, returns)
         scratch[lane] = -math.inf if math.isnan(score) else score
 
 
 @inlined
-def scores(judge: Judge, prospects: Prospects) -> Lanes:
-    """Numbers that rise with the welfare of each prospect."""
-    kind, p, objectives = number(judge.kind), judge.rule.p, judge.objectives
+def scores(scalariser: Scalariser, candidates: CandidateReturns) -> F64x8:
+    """Numbers that rise with the welfare of each candidate."""
+    kind, p, objectives = as_int(scalariser.kind), scalariser.welfare.p, scalariser.objectives
     if kind == NASH:
-        return _nash(prospects, objectives, judge.floor)
-    total = filled(0.0)
+        return _nash(candidates, objectives, scalariser.floor)
+    total = splat(0.0)
     if kind == UTILITARIAN:
-        for objective in each(objectives):
-            total = total + _returns(prospects, objective)
+        for objective in unrolled_range(objectives):
+            total = total + _returns(candidates, objective)
     elif kind == EGALITARIAN or (kind == POWER_MEAN and p == -math.inf):
-        total = filled(math.inf)
-        for objective in each(objectives):
-            total = smaller(total, _returns(prospects, objective))
+        total = splat(math.inf)
+        for objective in unrolled_range(objectives):
+            total = minimum(total, _returns(candidates, objective))
     elif kind == GINI:
-        total = _gini(prospects, objectives, judge.scratch)
+        total = _gini(candidates, objectives, scalariser.scratch)
     elif kind == POWER_MEAN and abs(p) <= _HIGHEST_POWER and 2 * p == math.floor(2 * p):
-        total = _sum_of_powers(prospects, objectives, judge.floor, p)
+        total = _sum_of_powers(candidates, objectives, scalariser.floor, p)
     else:
-        _score_singly(prospects, judge.rule, judge.floor, judge.scratch)
-        total = load(judge.scratch, 0)
+        _score_singly(candidates, scalariser.welfare, scalariser.floor, scalariser.scratch)
+        total = load(scalariser.scratch, 0)
     return total

@@ -1,7 +1,8 @@
 """Eight float64 values that compiled code treats as one number, so that it scores eight actions
 at once. LLVM maps them to whatever vector registers the processor has.
 
-`+`, `*` and `/` work between lanes and with plain floats. A set of lanes is a bit mask.
+Each value is a lane. `+`, `*` and `/` work lane by lane, also with a plain float.
+A set of lanes is a bit mask.
 """
 
 import operator
@@ -17,24 +18,24 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from morlrun.arrays import FloatArray
 
 WIDTH = 8
-Lanes: TypeAlias = Any
+F64x8: TypeAlias = Any
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INDICES = ir.VectorType(ir.IntType(32), WIDTH)
 _INTEGER = ir.IntType(64)
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _F64x8Type(types.Type):  # type: ignore[misc]
     pass
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+@register_model(_F64x8Type)
+class _F64x8Model(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes_type: Any) -> None:
         super().__init__(manager, lanes_type, _VECTOR)
 
 
-_LANES = _LanesType("Lanes")
+_F64X8 = _F64x8Type("F64x8")
 
 
 def _shuffled(builder: Any, lanes: Any, order: list[int]) -> Any:
@@ -54,12 +55,12 @@ def _keep(builder: Any, comparison: str, left: Any, right: Any) -> Any:
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
-    pairs = [(_LANES, _LANES), (_LANES, types.float64), (types.float64, _LANES)]
+    pairs = [(_F64X8, _F64X8), (_F64X8, types.float64), (types.float64, _F64X8)]
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(*(_as_lanes(builder, value) for value in arguments))
 
-    type_callable(symbol)(lambda _: lambda left, right: _LANES if (left, right) in pairs else None)
+    type_callable(symbol)(lambda _: lambda left, right: _F64X8 if (left, right) in pairs else None)
     for pair in pairs:
         lower_builtin(symbol, *pair)(emit)
 
@@ -81,7 +82,7 @@ def load(_: Any, array: Any, position: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=8)
 
-    return _LANES(array, types.int64), emit
+    return _F64X8(array, types.int64), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -89,32 +90,32 @@ def store(_: Any, array: Any, position: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
 
-    return types.void(array, types.int64, _LANES), emit
+    return types.void(array, types.int64, _F64X8), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def filled(_: Any, value: Any) -> Any:
-    return _LANES(types.float64), lambda _, builder, __, values: _as_lanes(builder, values[0])
+def splat(_: Any, value: Any) -> Any:
+    return _F64X8(types.float64), lambda _, builder, __, values: _as_lanes(builder, values[0])
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def larger(_: Any, left: Any, right: Any) -> Any:
-    return _LANES(left, right), lambda _, builder, __, values: _keep(builder, ">", *values)
+def maximum(_: Any, left: Any, right: Any) -> Any:
+    return _F64X8(left, right), lambda _, builder, __, values: _keep(builder, ">", *values)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def smaller(_: Any, left: Any, right: Any) -> Any:
-    return _LANES(left, right), lambda _, builder, __, values: _keep(builder, "<", *values)
+def minimum(_: Any, left: Any, right: Any) -> Any:
+    return _F64X8(left, right), lambda _, builder, __, values: _keep(builder, "<", *values)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def root(_: Any, lanes: Any) -> Any:
+def sqrt(_: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        sqrt = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f64")
-        return builder.call(sqrt, arguments)
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f64")
+        return builder.call(function, arguments)
 
-    return _LANES(_LANES), emit
+    return _F64X8(_F64X8), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -133,16 +134,16 @@ def highest(_: Any, lanes: Any, among: Any) -> Any:
         results = [builder.extract_element(top, _INTEGER(0)), members]
         return context.make_tuple(builder, signature.return_type, results)
 
-    return types.Tuple((types.float64, types.int64))(_LANES, types.uint8), emit
+    return types.Tuple((types.float64, types.int64))(_F64X8, types.uint8), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def how_many(_: Any, members: Any) -> Any:
+def popcount(_: Any, members: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def first_of(_: Any, members: Any) -> Any:
+def lowest_bit(_: Any, members: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.false_bit)
 

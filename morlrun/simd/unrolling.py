@@ -12,6 +12,11 @@ from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
+from morlrun.compiled import compiled
+
+inlined = compiled(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+"""Part of a hot loop: no call, no reference counts, and no time spent compiling a Python entry."""
+
 Size: TypeAlias = int | tuple[int, ...]
 
 _INTEGER = ir.IntType(64)
@@ -40,14 +45,14 @@ def _value(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def number(_: Any, size: Any) -> Any:
+def as_int(_: Any, size: Any) -> Any:
     """A size as an int."""
     return types.int64(size), _value
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def each(_: Any, size: Any) -> Any:
-    """`range(number(size))`, for a loop of a few turns.
+def unrolled_range(_: Any, size: Any) -> Any:
+    """`range(as_int(size))`, for a loop of a few turns.
 
     LLVM unrolls one of a fixed size exactly. It would prepare any other for thousands of turns,
     which costs more than the few take, so there the counter is hidden from it.

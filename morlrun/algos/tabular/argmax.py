@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from morlrun.algos.tabular.lanes import WIDTH, aligned_zeros, first_of, highest, how_many
-from morlrun.algos.tabular.scores import Judge, Prospects, inlined, scores
-from morlrun.algos.tabular.sizes import each, number
 from morlrun.arrays import BoolArray, FloatArray, IntArray
+from morlrun.simd.f64x8 import WIDTH, aligned_zeros, highest, lowest_bit, popcount
+from morlrun.simd.unrolling import as_int, inlined, unrolled_range
+from morlrun.welfare.ranking import CandidateReturns, Scalariser, scores
 
 
 def packed(mask: BoolArray) -> IntArray:
@@ -35,53 +35,53 @@ def uniform(stream: IntArray) -> float:
 @inlined
 def _draw(members: int, block: int, earlier: int, holder: int, stream: IntArray) -> int:
     """A uniform choice among a block's `members` and `earlier` actions, which `holder` won."""
-    count = how_many(members)
+    count = popcount(members)
     if count + earlier > 1:
         place = int(uniform(stream) * (count + earlier))
         if place >= count:
             return holder
-        for _ in each(place):
+        for _ in unrolled_range(place):
             members &= members - 1
-    return int(block * WIDTH + first_of(members))
+    return int(block * WIDTH + lowest_bit(members))
 
 
 @inlined
 def any_action(legal: IntArray, stream: IntArray) -> int:
     action = seen = 0
-    for block in each(len(legal)):
+    for block in unrolled_range(len(legal)):
         if legal[block]:
             action = _draw(int(np.int64(legal[block])), block, seen, action, stream)
-            seen += how_many(legal[block])
+            seen += popcount(legal[block])
     return action
 
 
 @inlined
 def best_action(
-    judge: Judge,
+    scalariser: Scalariser,
     base: FloatArray,
     factor: float,
     q: FloatArray,
     state: int,
     legal: IntArray,
-    habits: IntArray,
+    cached_argmax: IntArray,
     stream: IntArray,
 ) -> int:
     """The legal action that maximises W(base + factor * Q(state, action)); ties fall at random.
 
-    `habits` `[states]` remembers the last answers, and never changes one. The answer is usually
+    `cached_argmax` `[states]` holds the last answers, and never changes one. The answer is usually
     the same again, and where that is a branch the processor runs ahead without awaiting the scores.
     """
     action, tied, best = 0, 0, -math.inf
-    for block in each(judge.blocks):
-        prospects = Prospects(base, factor, q, state, block * WIDTH)
-        top, members = highest(scores(judge, prospects), legal[block])
-        if number(judge.blocks) == 1 and members == 1 << habits[state]:
-            return int(habits[state])
+    for block in unrolled_range(scalariser.blocks):
+        candidates = CandidateReturns(base, factor, q, state, block * WIDTH)
+        top, members = highest(scores(scalariser, candidates), legal[block])
+        if as_int(scalariser.blocks) == 1 and members == 1 << cached_argmax[state]:
+            return int(cached_argmax[state])
         if top < best or members == 0:
             continue
         if top > best:
             best, tied = top, 0
         action = _draw(members, block, tied, action, stream)
-        tied += how_many(members)
-    habits[state] = action
+        tied += popcount(members)
+    cached_argmax[state] = action
     return action

@@ -1,19 +1,18 @@
 """Welfare Q-learning, compiled: Algorithm 1 of the first publication, and its variants.
 
-`choose` and `update` are the algorithm. The loops below run them on a task's array model, and
-`morlrun.algos.tabular.batches` runs them on steps that come from Python.
+`train_episodes` is its loop, `choose` its action and `update` its update.
 """
 
 from typing import NamedTuple
 
-from morlrun.algos.tabular.choice import any_action, best_action, uniform
+from morlrun.algos.tabular.argmax import any_action, best_action, uniform
 from morlrun.algos.tabular.method import IMMEDIATE, PSEUDO_SARSA
-from morlrun.algos.tabular.scores import Judge, inlined
-from morlrun.algos.tabular.sizes import Size, each
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.compiled import compiled
 from morlrun.envs.stepping import sample_outcome
 from morlrun.envs.transitions import Transitions
+from morlrun.simd.unrolling import Size, inlined, unrolled_range
+from morlrun.welfare.ranking import Scalariser
 
 _NEGLIGIBLE = 1e-150  # smaller values become 0, since subnormal numbers are slow
 
@@ -23,10 +22,10 @@ class Agent(NamedTuple):
 
     q: FloatArray  # [states, objectives, actions]
     epsilon: FloatArray  # [states]
-    habits: IntArray  # [2, states]: the last action taken greedily, and the last a*
+    cached_argmax: IntArray  # [2, states]: the last action taken greedily, and the last a*
     shift: FloatArray  # [objectives]: what an episode starts with, which every choice counts
     working: FloatArray  # [objectives]
-    judge: Judge
+    scalariser: Scalariser
     update: int
     stationary: bool
     discounted: bool
@@ -35,11 +34,11 @@ class Agent(NamedTuple):
     epsilon_decay: float
 
 
-class World(NamedTuple):
+class Model(NamedTuple):
     """A task's array model."""
 
     transitions: Transitions
-    perceived: FloatArray  # [outcomes, objectives]: the rewards, in the table's units
+    scaled_reward: FloatArray  # [outcomes, objectives]: the rewards, in the table's units
     legal: IntArray  # [states, blocks]
     starts: IntArray
     start_probability: FloatArray
@@ -47,7 +46,7 @@ class World(NamedTuple):
 
 
 @inlined
-def flushed(value: float) -> float:
+def flush_denormal(value: float) -> float:
     return 0.0 if abs(value) < _NEGLIGIBLE else value
 
 
@@ -64,12 +63,14 @@ def choose(
     """Epsilon-greedy on W(accrued + c Q(state, action)). `discount` is gamma ** t."""
     epsilon = agent.epsilon[state] if explore else 0.0
     if epsilon > 0:
-        agent.epsilon[state] = flushed(epsilon * agent.epsilon_decay)
+        agent.epsilon[state] = flush_denormal(epsilon * agent.epsilon_decay)
         if uniform(stream) < epsilon:
             return any_action(legal, stream)
     base = agent.shift if agent.stationary else accrued
     factor = discount if agent.discounted and not agent.stationary else agent.gamma
-    return best_action(agent.judge, base, factor, agent.q, state, legal, agent.habits[0], stream)
+    return best_action(
+        agent.scalariser, base, factor, agent.q, state, legal, agent.cached_argmax[0], stream
+    )
 
 
 @inlined
@@ -90,7 +91,7 @@ def update(
     base, factor = agent.shift, gamma
     if agent.update == IMMEDIATE:
         base = agent.working
-        for objective in each(agent.judge.objectives):
+        for objective in unrolled_range(agent.scalariser.objectives):
             base[objective] = agent.shift[objective] + reward[objective]
     elif agent.update == PSEUDO_SARSA:
         base, factor = accrued, next_discount if agent.discounted else gamma
@@ -98,12 +99,19 @@ def update(
         best, gamma = 0, 0.0
     else:
         best = best_action(
-            agent.judge, base, factor, q, next_state, next_legal, agent.habits[1], stream
+            agent.scalariser,
+            base,
+            factor,
+            q,
+            next_state,
+            next_legal,
+            agent.cached_argmax[1],
+            stream,
         )
-    for objective in each(agent.judge.objectives):
+    for objective in unrolled_range(agent.scalariser.objectives):
         target = reward[objective] + gamma * q[next_state, objective, best]
         value = q[state, objective, action]
-        q[state, objective, action] = flushed(value + agent.alpha * (target - value))
+        q[state, objective, action] = flush_denormal(value + agent.alpha * (target - value))
 
 
 @inlined
@@ -114,38 +122,45 @@ def _sample(probability: FloatArray, first: int, end: int, stream: IntArray) -> 
 
 
 @inlined
-def _start(agent: Agent, world: World, accrued: FloatArray, stream: IntArray) -> int:
-    for objective in each(agent.judge.objectives):
+def start_episode(agent: Agent, model: Model, accrued: FloatArray, stream: IntArray) -> int:
+    for objective in unrolled_range(agent.scalariser.objectives):
         accrued[objective] = agent.shift[objective]
-    return int(world.starts[_sample(world.start_probability, 0, len(world.starts), stream)])
+    return int(model.starts[_sample(model.start_probability, 0, len(model.starts), stream)])
 
 
 @inlined
-def _outcome(model: Transitions, pair: int, stream: IntArray) -> int:
-    return _sample(model.probability, model.offsets[pair], model.offsets[pair + 1], stream)
+def draw_outcome(transitions: Transitions, pair: int, stream: IntArray) -> int:
+    return _sample(
+        transitions.probability, transitions.offsets[pair], transitions.offsets[pair + 1], stream
+    )
 
 
 @inlined
 def accrue(accrued: FloatArray, weight: float, reward: FloatArray, objectives: Size) -> None:
-    for objective in each(objectives):
+    for objective in unrolled_range(objectives):
         accrued[objective] += weight * reward[objective]
 
 
 @compiled(_nrt=False, no_cfunc_wrapper=True)
 def train_episodes(
-    agent: Agent, world: World, episodes: int, accrued: FloatArray, stream: IntArray
+    agent: Agent, model: Model, episodes: int, accrued: FloatArray, stream: IntArray
 ) -> int:
     """Learn from whole episodes, and return the number of steps. `accrued` is working space."""
-    model, legal, objectives, steps = world.transitions, world.legal, agent.judge.objectives, 0
+    transitions, legal, objectives, steps = (
+        model.transitions,
+        model.legal,
+        agent.scalariser.objectives,
+        0,
+    )
     for _ in range(episodes):
-        state, discount = _start(agent, world, accrued, stream), 1.0
-        for _ in range(world.horizon):
+        state, discount = start_episode(agent, model, accrued, stream), 1.0
+        for _ in range(model.horizon):
             action = choose(agent, state, legal[state], accrued, discount, True, stream)
-            outcome = _outcome(model, state * agent.q.shape[2] + action, stream)
-            reward, terminal = world.perceived[outcome], model.terminal[outcome]
-            after = model.next_state[outcome]
+            outcome = draw_outcome(transitions, state * agent.q.shape[2] + action, stream)
+            reward, terminal = model.scaled_reward[outcome], transitions.terminal[outcome]
+            after = transitions.next_state[outcome]
             accrue(accrued, discount if agent.discounted else 1.0, reward, objectives)
-            discount = flushed(discount * agent.gamma)
+            discount = flush_denormal(discount * agent.gamma)
             update(
                 agent,
                 state,
@@ -162,44 +177,4 @@ def train_episodes(
             if terminal:
                 break
             state = after
-    return steps
-
-
-@compiled(_nrt=False, no_cfunc_wrapper=True)
-def play_episodes(
-    agent: Agent,
-    world: World,
-    period: int,
-    returns: FloatArray,
-    accrued: FloatArray,
-    stream: IntArray,
-) -> int:
-    """Act greedily, add each episode's discounted rewards to its row of `returns`, and count steps.
-
-    Where `agent.q` stacks several tables, they take turns of `period` steps.
-    """
-    model, legal, objectives, steps = world.transitions, world.legal, agent.judge.objectives, 0
-    for episode in range(len(returns)):
-        state, discount, first_row, turn_ends = (
-            _start(agent, world, accrued, stream),
-            1.0,
-            0,
-            period,
-        )
-        for t in range(world.horizon):
-            if t == turn_ends:
-                first_row, turn_ends = (first_row + len(legal)) % len(agent.q), t + period
-            action = choose(
-                agent, first_row + state, legal[state], accrued, discount, False, stream
-            )
-            outcome = _outcome(model, state * agent.q.shape[2] + action, stream)
-            accrue(
-                accrued, discount if agent.discounted else 1.0, world.perceived[outcome], objectives
-            )
-            accrue(returns[episode], discount, model.reward[outcome], objectives)
-            discount = flushed(discount * agent.gamma)
-            steps += 1
-            if model.terminal[outcome]:
-                break
-            state = model.next_state[outcome]
     return steps

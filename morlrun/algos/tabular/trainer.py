@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from morlrun.algos.base import Training
-from morlrun.algos.tabular.grounds import Ground, ground_for
+from morlrun.algos.selection import KeepBest
 from morlrun.algos.tabular.policy import TablePolicy
+from morlrun.algos.tabular.samplers import Sampler, sampler_for
 from morlrun.algos.tabular.table import QTable
 from morlrun.arrays import NamedArrays, prefixed, section
 from morlrun.envs.base import Task
@@ -22,13 +23,13 @@ _NOISY_CHECK_EPISODES = 256  # where a model is known to be stochastic, and epis
 _TRAINING_PER_CHECK = 10  # checks add at most a tenth to the episodes
 
 
-class _Watch:
+class _ChangeInQ:
     """Follows how much a table changes, in one buffer: a large table is slow to allocate."""
 
     def __init__(self, table: QTable) -> None:
         self._table, self._earlier = table, table.q.copy()
 
-    def change(self) -> float:
+    def measure(self) -> float:
         """The mean absolute change of Q since the last call, over the rows that it had then."""
         q, earlier = self._table.q, self._earlier
         earlier -= q[: len(earlier)]
@@ -39,7 +40,7 @@ class _Watch:
 
 
 @dataclass(frozen=True)
-class Course:
+class Trainer:
     task: Task
     welfare: Welfare
     training: Training
@@ -48,8 +49,8 @@ class Course:
     alpha_decay: float
 
     @cached_property
-    def _ground(self) -> Ground:
-        return ground_for(self.task, self.episodes)
+    def _sampler(self) -> Sampler:
+        return sampler_for(self.task, self.episodes)
 
     def _round_sizes(self, rounds: int) -> list[int]:
         rounds = min(rounds, self.episodes)
@@ -67,7 +68,7 @@ class Course:
         done, total = sum(sizes[:number]) * len(policy.tables), self.episodes * len(policy.tables)
         for table in policy.tables:
             table.agent = table.agent._replace(alpha=alpha)
-            for episodes, steps in self._ground.train(table, sizes[number], rng):
+            for episodes, steps in self._sampler.train(table, sizes[number], rng):
                 done += episodes
                 self.training.advance(steps, shares[0] + (shares[1] - shares[0]) * done / total)
 
@@ -78,7 +79,7 @@ class Course:
         noisy = isinstance(self.task, TabularTask) and not self.task.deterministic
         most = _NOISY_CHECK_EPISODES if noisy else _CHECK_EPISODES
         episodes = min(most, math.ceil(trained / _TRAINING_PER_CHECK))
-        returns, steps = self._ground.play(policy, episodes, rng)
+        returns, steps = self._sampler.play(policy, episodes, rng)
         return float(self.welfare.value(returns).mean()), steps
 
     def trial(self, policy: TablePolicy, shares: tuple[float, float]) -> float:
@@ -99,19 +100,17 @@ class Course:
         """Train `policy`, whose tables take turns of the best of `periods` steps."""
         training, tables = self.training, policy.tables
         sizes = self._round_sizes(max(5, _ROUNDS // len(periods)))
-        done, best_value, best = 0, -math.inf, {}
+        done, best = 0, KeepBest()
         if training.restored is not None:
             done = int(training.restored["rounds_done"][0])
-            best_value = float(training.restored["best_value"][0])
-            best = section("best", training.restored)
+            best.restore(section("best", training.restored))
             policy.restore(section("current", training.restored))
 
         def state() -> NamedArrays:
-            progress = {"rounds_done": np.array([done]), "best_value": np.array([best_value])}
-            policies = prefixed("current", policy.arrays()) | prefixed("best", best)
-            return progress | policies
+            policies = prefixed("current", policy.arrays()) | prefixed("best", best.state())
+            return {"rounds_done": np.array([done])} | policies
 
-        watches = [_Watch(table) for table in tables]
+        changes = [_ChangeInQ(table) for table in tables]
         while done < len(sizes):
             self._train_round(policy, done, sizes, training.rng, (0.0, 1.0))
             done += 1
@@ -123,11 +122,10 @@ class Course:
                 counted = steps if keep_best or len(periods) > 1 else 0
                 training.advance(counted, done / len(sizes))
             policy.period, value = periods[int(np.argmax(values))], max(values)
-            change = sum(watch.change() for watch in watches) / len(watches)
+            change = sum(each.measure() for each in changes) / len(changes)
             training.log(welfare=value, q_change=change)
-            if keep_best and value >= best_value:
-                best_value = value
-                best = {name: array.copy() for name, array in policy.arrays().items()}
+            if keep_best:
+                best.offer(value, policy.arrays)
             training.checkpoint(state)
         if keep_best:
-            policy.restore(best)
+            policy.restore(best.arrays)
