@@ -1,2 +1,2 @@
 # The candidate likeliest to be accepted, by matrix factorisation.
-_target_: morlrun.algos.rankers.references.Mf
+_target_: morlrun.algos.baselines.Mf

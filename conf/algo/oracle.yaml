@@ -1,2 +1,2 @@
 # A ceiling for recsys: it sees the answers.
-_target_: morlrun.algos.rankers.references.Oracle
+_target_: morlrun.algos.baselines.Oracle

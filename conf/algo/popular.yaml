@@ -1,2 +1,2 @@
 # The candidate that most training users accepted.
-_target_: morlrun.algos.rankers.references.Popular
+_target_: morlrun.algos.baselines.Popular

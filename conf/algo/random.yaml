@@ -1,2 +1,2 @@
 # A legal action at random.
-_target_: morlrun.algos.rankers.references.Random
+_target_: morlrun.algos.baselines.Random

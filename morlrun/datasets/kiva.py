@@ -7,8 +7,9 @@ from pydantic import Field
 
 from morlrun.datasets.assemble import Rows, assemble, grouping
 from morlrun.datasets.base import Interactions
+from morlrun.datasets.files import FileDataset
 from morlrun.errors import MissingDataError, UserError
-from morlrun.readers.files import FileDataset, Source, find_files
+from morlrun.readers.files import Source, find_files
 
 _FILES = ("loans_lenders.csv", "loans.csv")
 _SNAPSHOT = "Kiva's CSV snapshot (loans.csv and loans_lenders.csv)"

@@ -8,8 +8,9 @@ from pydantic import Field, model_validator
 
 from morlrun.datasets.assemble import Rows, assemble, grouping
 from morlrun.datasets.base import Grouping, Interactions
+from morlrun.datasets.files import FileDataset
 from morlrun.errors import UserError
-from morlrun.readers.files import FileDataset, Source
+from morlrun.readers.files import Source
 
 if TYPE_CHECKING:
     from morlrun.readers.csv_table import Labels, Table

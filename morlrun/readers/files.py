@@ -1,18 +1,13 @@
-"""Data sets that come from files: finding them in a folder or a zip, and digesting them."""
+"""Files to read: finding them in a folder or a zip, and saying why one cannot be read."""
 
-import hashlib
 import zipfile
 import zlib
-from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
-from morlrun.datasets.base import Dataset, Interactions
 from morlrun.errors import UserError
-from morlrun.settings import InputPath, file_digest
 
 Source: TypeAlias = Path | zipfile.Path
 
@@ -49,42 +44,3 @@ def find_files(path: Path, names: Sequence[str], description: str) -> list[Sourc
             present = [each.name for each in inside]
     missing = " or ".join(name for name in names if name not in present)
     raise UserError(f"{path} holds no {missing}; give the zip or the folder of {description}")
-
-
-@cache
-def _digest(path: Path, *version: int) -> str:
-    return file_digest(path)
-
-
-def _content_digest(source: Source) -> str:
-    path = source if isinstance(source, Path) else Path(str(source.root.filename))
-    with reading(path):
-        status = path.stat()
-        return _digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-
-
-class FileDataset(Dataset):
-    """A data set that is prepared once for each content of its files."""
-
-    path: InputPath | None
-
-    @abstractmethod
-    def sources(self) -> list[Source]:
-        """The files to read."""
-
-    @abstractmethod
-    def prepare(self, sources: list[Source]) -> Interactions:
-        """Read them."""
-
-    def fingerprint(self) -> str:
-        return "".join(map(_content_digest, self.sources()))
-
-    def load(self) -> Interactions:
-        from morlrun.datasets.cache import cached
-
-        code = map(_content_digest, sorted(Path(__file__).parent.glob("*.py")))
-        settings = self.model_dump_json(exclude={"path"})
-        key = " ".join([type(self).__qualname__, settings, self.fingerprint(), *code])
-        return cached(
-            hashlib.sha256(key.encode()).hexdigest(), lambda: self.prepare(self.sources())
-        )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from morlrun.datasets import cache
+from morlrun.datasets import files
 from morlrun.datasets.own_log import OwnLog
 from morlrun.errors import UserError
 from tests.components import component
@@ -89,12 +89,12 @@ def test_the_cache_follows_content(write, monkeypatch, private_cache):
     first, fingerprint = load(path), component("dataset", "csv", path=path).fingerprint()
     assert load(write(LOG, "copy.csv")) is first
 
-    cache._recent.clear()
+    files._recent.clear()
     stored = load(path)
     assert (rows(stored), stored.notes, len(prepared)) == (rows(first), first.notes, 1)
     assert np.array_equal(stored.groupings["group"].member, first.groupings["group"].member)
 
-    cache._recent.clear()
+    files._recent.clear()
     (file,) = private_cache.glob("prepared/*")
     file.write_bytes(file.read_bytes()[:-9])
     assert (rows(load(path)), len(prepared)) == (rows(first), 2)

@@ -1,1 +1,1 @@
-"""Fair recommendation."""
+"""The rules of fair recommendation."""

@@ -8,12 +8,12 @@ import numpy as np
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.datasets.base import Interactions
 from morlrun.envs.base import Split
-from morlrun.envs.recsys.factorisation import rating_matrix
 from morlrun.envs.recsys.groups import item_traits
 from morlrun.envs.recsys.negatives import with_negatives
-from morlrun.envs.recsys.taste import FOLDS, Simulator, Taste, fit_simulator, fit_taste
 from morlrun.errors import UserError
 from morlrun.limits import require_memory
+from morlrun.recommend.factorisation import INTERCEPT, factorise, rating_matrix
+from morlrun.recommend.posterior import FOLDS, UserPosterior, fit_posterior
 from morlrun.sharing import Lazy, Recent
 from morlrun.streams import Stream, random_stream
 
@@ -32,7 +32,7 @@ class Rules(NamedTuple):
     factors: int
 
 
-class Lists(NamedTuple):
+class Candidates(NamedTuple):
     """User u's candidates are `first[u]:first[u + 1]`, in the order of their item numbers."""
 
     histories: Any  # sparse [users, items], of standardised ratings
@@ -109,7 +109,7 @@ class Cohort:
         data, values = self.data, self.standardised(self.rating[rows])
         return rating_matrix(data.user[rows], data.item[rows], values, (data.n_users, data.n_items))
 
-    def _list_candidates(self, rng: np.random.Generator) -> Lists:
+    def _list_candidates(self, rng: np.random.Generator) -> Candidates:
         data, history = self.data, self.rules.history
         ties = rng.random(len(data.user), np.float32)
         recent = np.full((data.n_users, history), -1)
@@ -126,14 +126,18 @@ class Cohort:
             # In the order of time, a position could tell a drawn negative from its positive.
             offered[first[user] : first[user + 1]] = rest[data.item[rest].argsort()][:count]
         histories = self._matrix(recent[recent >= 0])
-        return Lists(histories, recent, first, data.item[offered], self.rating[offered])
+        return Candidates(histories, recent, first, data.item[offered], self.rating[offered])
 
-    def _fit_taste(self, rng: np.random.Generator) -> Taste:
+    def _fit_taste(self, rng: np.random.Generator) -> UserPosterior:
         ratings, histories = self._matrix(slice(None))[self.train], self.lists().histories
-        return fit_taste(ratings, histories, self.train, self.traits, self.rules.factors, rng)
+        return fit_posterior(ratings, histories, self.train, self.traits, self.rules.factors, rng)
 
-    def _fit_simulator(self, rng: np.random.Generator) -> Simulator:
-        return fit_simulator(self._matrix(slice(None)), SIMULATOR_FACTORS, rng)
+    def _fit_simulator(self, rng: np.random.Generator) -> tuple[FloatArray, FloatArray]:
+        """Users' and items' vectors from every rating, which answer in place of the users."""
+        item_side = np.full((self.data.n_items, 1), INTERCEPT, np.float32)
+        user_side = np.zeros((self.data.n_users, 1), np.float32)
+        model = factorise(self._matrix(slice(None)), item_side, user_side, SIMULATOR_FACTORS, rng)
+        return model.users.mean, model.items.mean
 
 
 _recent: Recent[Cohort] = Recent()

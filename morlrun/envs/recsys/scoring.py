@@ -5,8 +5,28 @@ from typing import NamedTuple
 import numpy as np
 
 from morlrun.arrays import BoolArray, FloatArray, IntArray
-from morlrun.envs.recsys.fairness import fairness_gains, greatest_fairness, proportional_fairness
 from morlrun.envs.recsys.groups import Groups
+
+
+def proportional_fairness(accepted: IntArray, weights: FloatArray) -> FloatArray:
+    """PropFair of accepted counts `[..., groups]`; 0 where there are none."""
+    totals = accepted.sum(axis=-1, keepdims=True)
+    return np.asarray(np.log1p(accepted / np.maximum(totals, 1)) @ weights)
+
+
+def fairness_gains(accepted: IntArray, weights: FloatArray) -> FloatArray:
+    """The change in PropFair `[episodes, groups]` if one more item of each group were accepted."""
+    totals = accepted.sum(axis=1, keepdims=True) + 1
+    diluted = np.log1p(accepted / totals) @ weights - proportional_fairness(accepted, weights)
+    return np.asarray(diluted[:, None] + weights * np.log1p(1 / (totals + accepted)))
+
+
+def greatest_fairness(weights: FloatArray) -> float:
+    """The most that any shares reach. A group of too little weight gets no share."""
+    heaviest = np.sort(weights)[::-1]
+    while (shares := heaviest * (len(heaviest) + 1) / heaviest.sum() - 1)[-1] < 0:
+        heaviest = heaviest[:-1]
+    return float(np.log1p(shares) @ heaviest)
 
 
 class Progress(NamedTuple):
@@ -28,7 +48,7 @@ class Scoring:
         horizon: int,
     ) -> None:
         """`raters` `[items]` counts the training users who met each item."""
-        self.groups, self.weights, self._horizon = groups, weights, horizon
+        self.groups, self.weights, self.horizon = groups, weights, horizon
         self.novelty: FloatArray = 1 - np.log1p(raters) / np.log1p(raters.max())
         self._directions = traits / np.maximum(np.linalg.norm(traits, axis=1, keepdims=True), 1)
         self._pairs = max(horizon * (horizon - 1) // 2, 1)
@@ -40,24 +60,24 @@ class Scoring:
         return Progress(items, shown, accepted, counts.reshape(-1, n_groups))
 
     def gains(self, objective: str, progress: Progress, items: IntArray) -> FloatArray:
-        """The reward `[episodes, options, parts]` if each of `items` were accepted next.
+        """The reward `[episodes, candidates, parts]` if each of `items` were accepted next.
 
         `per_group` has a part for each group, and every other objective has one.
         """
         match objective:
             case "per_group":
-                return (np.eye(len(self.weights)) / self._horizon)[self.groups.of_item[items]]
+                return (np.eye(len(self.weights)) / self.horizon)[self.groups.of_item[items]]
             case "propfair":
                 by_group = fairness_gains(progress.counts, self.weights)
                 gain = np.take_along_axis(by_group, self.groups.of_item[items], axis=1)
             case "novelty":
-                gain = self.novelty[items] / self._horizon
+                gain = self.novelty[items] / self.horizon
             case "diversity":
                 likeness = self._directions[items] @ self._accepted_directions(progress)[:, :, None]
                 earlier = progress.accepted.sum(axis=1, keepdims=True)
                 gain = np.maximum(earlier - likeness[:, :, 0], 0) / self._pairs
             case _:
-                gain = np.full(items.shape, 1 / self._horizon)
+                gain = np.full(items.shape, 1 / self.horizon)
         return gain[:, :, None]
 
     def _accepted_directions(self, progress: Progress) -> FloatArray:

@@ -10,22 +10,25 @@ import numpy as np
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from morlrun.envs.base import Episodes, Features, Split, Task
 from morlrun.envs.recsys.cohort import Rules, shared_cohort
-from morlrun.envs.recsys.environment import Recsys
+from morlrun.envs.recsys.features import Shortlist, features_of
 from morlrun.envs.recsys.groups import group_items
 from morlrun.envs.recsys.scoring import Progress, Scoring
-from morlrun.envs.recsys.shortlist import Shortlist, Shortlister, shortlist_shape
+from morlrun.envs.recsys.settings import RecsysSettings
 from morlrun.envs.recsys.users import Users
 from morlrun.errors import UserError
 from morlrun.limits import require_memory
+from morlrun.recommend.shortlist import Shortlister
 from morlrun.sharing import Lazy
 from morlrun.streams import Stream, random_stream
 
+NOVELTY_BIAS = 2.0  # standard deviations of rating that a wholly unknown item is worth
+
 
 class RecsysTask(Task):
-    offers = Recsys.offers
+    offers = RecsysSettings.offers
     gamma = 1.0
 
-    def __init__(self, settings: Recsys, seed: int) -> None:
+    def __init__(self, settings: RecsysSettings, seed: int) -> None:
         self.settings, self.horizon = settings, settings.horizon
         if settings.max_candidates < settings.fewest_candidates:
             raise UserError(
@@ -52,9 +55,11 @@ class RecsysTask(Task):
         self.notes = cohort.notes
         simulated = settings.feedback == "simulated"
         self.n_actions = data.n_items if simulated else int(cohort.n_candidates.max())
-        lanes, depth = shortlist_shape(settings, len(weights))
+        # With novelty, each group has a second ranking that leans to novel items.
+        leans = 1 + ("novelty" in settings.objectives)
+        rankings, depth = len(weights) * leans, settings.horizon + leans * settings.shortlist - 1
         require_memory(
-            4 * data.n_users * lanes * depth + 4 * self.population("test") * self.n_actions,
+            4 * data.n_users * rankings * depth + 4 * self.population("test") * self.n_actions,
             f"offering {self.n_actions:,} items to each of {data.n_users:,} users",
             "use feedback=logged, or lower max_candidates or horizon",
         )
@@ -66,11 +71,17 @@ class RecsysTask(Task):
         """`[items]`: how many training users accepted each."""
         raters = np.bincount(met, minlength=data.n_items)
         self.scoring = Scoring(groups, weights, cohort.traits, raters, self.horizon)
-        self.users = users = Lazy(lambda: Users(cohort, simulated, liked_from, above))
-        scoring = self.scoring
-        self.shortlister = Lazy(
-            lambda: Shortlister(settings, users(), cohort.taste(), users().calibrate(rng), scoring)
-        )
+        self.users = Lazy(lambda: Users(cohort, simulated, liked_from, above))
+
+        def shortlister() -> Shortlister:
+            users, biases = (
+                self.users(),
+                NOVELTY_BIAS * np.arange(leans)[:, None] * self.scoring.novelty,
+            )
+            model, shape = (cohort.taste(), users.calibrate(rng)), (rankings, depth)
+            return Shortlister(*model, users.offer, users.history, groups.of_item, biases, shape)
+
+        self.shortlister = Lazy(shortlister)
 
         largest = {"propfair": np.log(2) * weights.max(), "diversity": 2 / self.horizon}
         names, scales = [], []
@@ -119,11 +130,20 @@ class RecsysTask(Task):
 
     def shortlist(self, observation: AnyArray) -> Shortlist:
         observation = observation.astype(np.int32, copy=False)
-        shown = observation[:, 1 : 1 + self.horizon]
-        return self.shortlister()(observation[:, 0], shown, self.progress(observation))
+        users, shown = observation[:, 0], observation[:, 1 : 1 + self.horizon]
+        progress = self.progress(observation)
+        actions, chance, posterior_std = self.shortlister()(
+            users, shown, progress.accepted, self.settings.revise, self.settings.shortlist
+        )
+        mask = actions >= 0
+        # A finished episode may have used every candidate, and still needs one.
+        mask[:, 0] |= ~mask.any(axis=1)
+        actions = np.maximum(actions, 0)
+        items = self.users().items(users[:, None], actions)
+        return Shortlist(progress, actions, items, mask, chance, posterior_std)
 
     def features(self, observation: AnyArray, mask: BoolArray) -> Features:
-        return self.shortlister().features(self.shortlist(observation))
+        return features_of(self.scoring, self.settings.objectives, self.shortlist(observation))
 
 
 class RecsysEpisodes(Episodes):

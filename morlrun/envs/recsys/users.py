@@ -1,24 +1,13 @@
 """What users are offered, how they answer, and how sure a model can be of it."""
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy.special import log_ndtr
 
-from morlrun.arrays import BoolArray, FloatArray, IntArray
-from morlrun.envs.recsys.belief import Offer
+from morlrun.arrays import BoolArray, IntArray
 from morlrun.envs.recsys.cohort import Cohort
+from morlrun.recommend.posterior import Calibration, fit_probit
+from morlrun.recommend.shortlist import Offer
 
 _CALIBRATION_ANSWERS = 30_000
-_CALIBRATION_STEPS = 12
-_LOG_NOISE_RANGE = (-5.0, 5.0)
-
-
-class Calibration(NamedTuple):
-    """A user accepts where the standardised rating, plus this much noise, passes the threshold."""
-
-    threshold: float
-    noise: float
 
 
 class Users:
@@ -51,7 +40,10 @@ class Users:
 
     def answers(self, users: IntArray, actions: IntArray) -> BoolArray:
         if self._simulated:
-            return np.asarray(self._cohort.simulator().predict(users, actions) > self._above)
+            tastes, items = self._cohort.simulator()
+            return np.asarray(
+                np.einsum("...k,...k->...", tastes[users], items[actions]) > self._above
+            )
         ratings = self._cohort.lists().rating
         return np.asarray(
             ratings.take(self.offer.first[users] + actions, mode="clip") >= self._liked_from
@@ -59,29 +51,7 @@ class Users:
 
     def calibrate(self, rng: np.random.Generator) -> Calibration:
         """Fit the model's chances to a sample of the training users' answers."""
-        taste = self._cohort.taste()
         users = rng.choice(self._cohort.players["train"], _CALIBRATION_ANSWERS)
         actions = rng.integers(self.offer.size[users])
-        where = taste.fold[users], self.items(users, actions)
-        bias, loadings = taste.items[where][:, 0], taste.items[where][:, 1:]
-        rating = bias + np.einsum("rk,rk->r", loadings, taste.mean[users])
-        variance = np.einsum("rj,rjk,rk->r", loadings, taste.covariance[users], loadings)
-        variance += taste.item_variance[where]
-        return fit_probit(rating, variance, self.answers(users, actions))
-
-
-def fit_probit(rating: FloatArray, variance: FloatArray, accepted: BoolArray) -> Calibration:
-    """The likeliest calibration, by Fisher scoring on the threshold and the log of the noise."""
-    sign = 2.0 * accepted - 1
-    threshold, log_noise = 0.0, 0.0
-    for _ in range(_CALIBRATION_STEPS):
-        total = variance + np.exp(log_noise)
-        margin = (rating - threshold) / np.sqrt(total)
-        slopes = -np.stack([total**-0.5, margin * np.exp(log_noise) / (2 * total)])
-        log_density = -0.5 * (margin**2 + np.log(2 * np.pi))
-        pull = np.exp(log_density - log_ndtr(sign * margin))
-        weight = pull * np.exp(log_density - log_ndtr(-sign * margin))
-        step = np.linalg.solve((slopes * weight) @ slopes.T + np.eye(2), slopes @ (sign * pull))
-        threshold += np.clip(step[0], -1, 1)
-        log_noise = np.clip(log_noise + np.clip(step[1], -1, 1), *_LOG_NOISE_RANGE)
-    return Calibration(float(threshold), float(np.exp(log_noise)))
+        predicted = self._cohort.taste().predict(users, self.items(users, actions))
+        return fit_probit(*predicted, self.answers(users, actions))

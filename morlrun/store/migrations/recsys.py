@@ -2,4 +2,7 @@
 
 from morlrun.store.migrations.base import Migration
 
-FROM_1: dict[str, Migration] = {}
+FROM_1: dict[str, Migration] = {
+    f"morlrun.algos.rankers.references.{name}": Migration(f"morlrun.algos.baselines.{name}")
+    for name in ("Random", "Popular", "Mf", "MfRerank", "Oracle")
+}

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 from scipy.optimize import minimize
 
-from morlrun.envs.recsys.fairness import fairness_gains, greatest_fairness, proportional_fairness
+from morlrun.envs.recsys.scoring import fairness_gains, greatest_fairness, proportional_fairness
 
 
 def test_worked_values():

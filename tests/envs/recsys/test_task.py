@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from morlrun.algos.rankers.policies import OraclePolicy, RandomPolicy
-from morlrun.algos.rankers.rerank import RerankPolicy
+from morlrun.algos.baselines import OraclePolicy, RandomPolicy, RerankPolicy
 from tests.envs.recsys.logs import play_split, recsys, synthetic_log
 
 EVERY_OBJECTIVE = ["accuracy", "propfair", "novelty", "diversity", "per_group"]

@@ -4,11 +4,10 @@ import numpy as np
 from pytest import approx
 from scipy.stats import norm
 
-from morlrun.algos.rankers.policies import RandomPolicy
-from morlrun.envs.recsys import factorisation
-from morlrun.envs.recsys.factorisation import factorise, fold_in_users, rating_matrix
-from morlrun.envs.recsys.taste import FOLDS
-from morlrun.envs.recsys.users import fit_probit
+from morlrun.algos.baselines import RandomPolicy
+from morlrun.recommend import factorisation
+from morlrun.recommend.factorisation import factorise, fold_in_users, rating_matrix
+from morlrun.recommend.posterior import FOLDS, fit_probit
 from tests.envs.recsys.logs import play_split, recsys
 
 

@@ -1,26 +1,71 @@
-"""Prepared interactions, kept on disk and in memory under a key of their content."""
+"""Data sets that come from files, kept on disk and in memory under a key of their content."""
 
 import contextlib
+import hashlib
 import json
 import tempfile
 import threading
+from abc import abstractmethod
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from morlrun.datasets.base import Grouping, Interactions
+from morlrun.datasets.base import Dataset, Grouping, Interactions
+from morlrun.readers.files import Source, reading
+from morlrun.settings import InputPath, file_digest
 
 _ARRAYS = ("user", "item", "rating", "time", "item_time")
 _KEPT_IN_MEMORY = 2
+_CODE = Path(__file__).parents[1]
 
 _recent: dict[Path, Interactions] = {}
 _lock = threading.Lock()
 
 
-def cached(key: str, prepare: Callable[[], Interactions]) -> Interactions:
+class FileDataset(Dataset):
+    """A data set that is prepared once for each content of its files."""
+
+    path: InputPath | None
+
+    @abstractmethod
+    def sources(self) -> list[Source]:
+        """The files to read."""
+
+    @abstractmethod
+    def prepare(self, sources: list[Source]) -> Interactions:
+        """Read them."""
+
+    def fingerprint(self) -> str:
+        return "".join(map(_content_digest, self.sources()))
+
+    def load(self) -> Interactions:
+        code = map(
+            _content_digest, sorted([*_CODE.glob("datasets/*.py"), *_CODE.glob("readers/*.py")])
+        )
+        settings = self.model_dump_json(exclude={"path"})
+        key = " ".join([type(self).__qualname__, settings, self.fingerprint(), *code])
+        return _cached(
+            hashlib.sha256(key.encode()).hexdigest(), lambda: self.prepare(self.sources())
+        )
+
+
+@cache
+def _digest(path: Path, *version: int) -> str:
+    return file_digest(path)
+
+
+def _content_digest(source: Source) -> str:
+    path = source if isinstance(source, Path) else Path(str(source.root.filename))
+    with reading(path):
+        status = path.stat()
+        return _digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+def _cached(key: str, prepare: Callable[[], Interactions]) -> Interactions:
     """A cache that is damaged or cannot be written costs time, and nothing else."""
     path = user_cache_path("morlrun") / "prepared" / f"{key}.safetensors"
     with _lock:

@@ -5,8 +5,7 @@ import pytest
 from pytest import approx
 
 from morlrun.algos.base import Training
-from morlrun.algos.rankers.policies import RandomPolicy
-from morlrun.algos.rankers.rerank import smoothed_best
+from morlrun.algos.baselines import RandomPolicy
 from tests.components import component
 from tests.envs.recsys.logs import play_split, recsys, synthetic_log
 
@@ -14,7 +13,7 @@ NASH = component("welfare", "nash")
 
 
 def played(name, task, **settings):
-    """The test users' episodes under a reference that was trained, saved and loaded."""
+    """The test users' episodes under a baseline that was trained, saved and loaded."""
     algorithm = component("algo", name, **settings)
     arrays = algorithm.train(task, NASH, Training(0)).arrays()
     return play_split(algorithm.load(task, NASH, arrays), task)[0]
@@ -45,7 +44,7 @@ def test_the_oracle_gets_every_acceptance_and_group_that_it_can():
         assert np.count_nonzero(counts) == len(set(task.scoring.groups.of_item[liked]))
 
 
-def test_the_references_fall_in_their_expected_order():
+def test_the_baselines_fall_in_their_expected_order():
     task = recsys(synthetic_log(600)).build(0)
     names = ["random", "popular", "mf", "oracle"]
     metrics = {name: played(name, task).metrics() for name in [*names, "mf_rerank"]}
@@ -68,9 +67,3 @@ def test_the_reranker_serves_further_objectives(objective):
         for s in (0, 0.3)
     )
     assert leaning[1][:, 1].mean() > 1.02 * plain[1][:, 1].mean()
-
-
-def test_the_search_prefers_a_broad_peak_to_a_lucky_point():
-    scores = -(((np.arange(26) - 15) / 10) ** 2)
-    scores[6] = 0.2
-    assert abs(smoothed_best(scores) - 15) <= 1

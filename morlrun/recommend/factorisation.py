@@ -14,9 +14,13 @@ from scipy import sparse
 from morlrun.arrays import FloatArray, IntArray
 
 SWEEPS = 15
+INTERCEPT = 10.0  # as side information; large, so that the ridge leaves the overall mean alone
 _ITEM_RIDGE, _USER_RIDGE = 10.0, 200.0
-_TRUSTED_COUNT = 20  # an item with this many ratings has half its full say in the prior
+_TRUSTED_COUNT = 20  # an item with this many ratings has half its full weight in the prior
 _LEAST_NOISE = 1e-3
+# Where the sweeps start, for standardised ratings.
+_START_STD, _START_GENEROSITY = 0.1, 0.4
+_START_BIAS_VARIANCE, _START_LOADING_VARIANCE, _START_NOISE = 0.15, 0.03, 0.7
 _CHUNK_VALUES = 1 << 22
 
 
@@ -93,13 +97,13 @@ def fold_in_items(ratings: Any, side: FloatArray, model: Factorisation) -> Gauss
     return _regress(ratings, model.users, model.noise, side, model.item_prior, known=0)[0]
 
 
-def _fit_prior(rows: Gaussians, side: FloatArray, say: FloatArray, ridge: float) -> Prior:
-    weighted = side.T * say
+def _fit_prior(rows: Gaussians, side: FloatArray, weight: FloatArray, ridge: float) -> Prior:
+    weighted = side.T * weight
     gram = weighted @ side + ridge * np.eye(side.shape[1])
     coefficients = np.linalg.solve(gram, weighted @ rows.mean)
     residual = rows.mean - side @ coefficients
-    scatter = (residual.T * say) @ residual + np.einsum("r,rij->ij", say, rows.covariance)
-    return Prior(coefficients, scatter / say.sum(dtype=np.float64))
+    scatter = (residual.T * weight) @ residual + np.einsum("r,rij->ij", weight, rows.covariance)
+    return Prior(coefficients, scatter / weight.sum(dtype=np.float64))
 
 
 def factorise(
@@ -112,23 +116,24 @@ def factorise(
     """Fit standardised ratings `[users, items]`."""
     by_item = ratings.T.tocsr()
     counts = np.diff(by_item.indptr)
-    item_say = (counts / (counts + _TRUSTED_COUNT)).astype(np.float32)
-    user_say = np.ones(ratings.shape[0], np.float32)
+    item_weight = (counts / (counts + _TRUSTED_COUNT)).astype(np.float32)
+    user_weight = np.ones(ratings.shape[0], np.float32)
 
     # The first factor starts as generosity, and the others at random.
     size = 1 + factors
-    start = rng.normal(0, 0.1, (len(counts), size)).astype(np.float32)
-    start[:, :2] = 0.0, 0.4
+    start = rng.normal(0, _START_STD, (len(counts), size)).astype(np.float32)
+    start[:, :2] = 0.0, _START_GENEROSITY
     items = Gaussians(start, np.zeros((len(counts), size, size), np.float32))
-    coefficients = _fit_prior(items, item_side, item_say, _ITEM_RIDGE).coefficients
-    item_prior = Prior(coefficients, np.diag([0.15] + [0.03] * factors))
+    coefficients = _fit_prior(items, item_side, item_weight, _ITEM_RIDGE).coefficients
+    variances = [_START_BIAS_VARIANCE] + [_START_LOADING_VARIANCE] * factors
+    item_prior = Prior(coefficients, np.diag(variances))
     user_prior = Prior(np.zeros((user_side.shape[1], factors)), np.eye(factors))
-    noise = 0.7
+    noise = _START_NOISE
     for _ in range(SWEEPS):
         users, _ = _regress(ratings, items, noise, user_side, user_prior, known=1)
         tastes = Gaussians(users.mean[:, 1:], users.covariance[:, 1:, 1:])
-        user_prior = _fit_prior(tastes, user_side, user_say, _USER_RIDGE)
+        user_prior = _fit_prior(tastes, user_side, user_weight, _USER_RIDGE)
         items, error = _regress(by_item, users, noise, item_side, item_prior, known=0)
-        item_prior = _fit_prior(items, item_side, item_say, _ITEM_RIDGE)
+        item_prior = _fit_prior(items, item_side, item_weight, _ITEM_RIDGE)
         noise = max(error / ratings.nnz, _LEAST_NOISE)
     return Factorisation(items, users, item_prior, user_prior, noise)

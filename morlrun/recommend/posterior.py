@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import log_ndtr
 
-from morlrun.arrays import FloatArray, IntArray
-from morlrun.envs.recsys.factorisation import (
+from morlrun.arrays import BoolArray, FloatArray, IntArray
+from morlrun.recommend.factorisation import (
+    INTERCEPT,
     Gaussians,
     factorise,
     fold_in_items,
@@ -15,12 +17,13 @@ from morlrun.envs.recsys.factorisation import (
 )
 
 FOLDS = 5
-_CO_RATING_FACTORS = 16
+_CO_RATING_FACTORS, _SPARE_FACTORS, _POWER_STEPS = 16, 6, 4
 _COUNT_DAMPING = 30
-_INTERCEPT = 10.0  # large, so that the ridge leaves the priors' overall means alone
+_CALIBRATION_STEPS = 12
+_LOG_NOISE_RANGE = (-5.0, 5.0)
 
 
-class Taste(NamedTuple):
+class UserPosterior(NamedTuple):
     """A training user is scored by items refitted without that user's fold, so that training
     episodes are nearly as hard as those of new users. The last fold is the whole fit, for the rest.
     """
@@ -30,6 +33,14 @@ class Taste(NamedTuple):
     item_variance: FloatArray  # [folds + 1, items]: what is unsure in an item's own numbers
     mean: FloatArray  # [users, factors]: the taste, given the history
     covariance: FloatArray  # [users, factors, factors]
+
+    def predict(self, users: IntArray, items: IntArray) -> tuple[FloatArray, FloatArray]:
+        """The mean and the variance of each pair's standardised rating, before any answer."""
+        where = self.fold[users], items
+        bias, loadings = self.items[where][:, 0], self.items[where][:, 1:]
+        rating = bias + np.einsum("rk,rk->r", loadings, self.mean[users])
+        variance = np.einsum("rj,rjk,rk->r", loadings, self.covariance[users], loadings)
+        return rating, variance + self.item_variance[where]
 
 
 def _standardised(values: FloatArray, rows: IntArray | slice) -> FloatArray:
@@ -43,9 +54,10 @@ def _audience_of_items(rated: Any, rng: np.random.Generator) -> FloatArray:
     damping = (counts + _COUNT_DAMPING) ** -0.5
     activity = np.maximum(rated.sum(axis=1), 1) ** -0.5
     scaled = sparse.diags_array(activity) @ rated @ sparse.diags_array(damping)
-    # Subspace iteration, with a few spare directions, finds the leading singular vectors.
-    basis = rng.standard_normal((len(counts), _CO_RATING_FACTORS + 6), np.float32)
-    for _ in range(4):
+    # A randomised SVD (Halko et al., 2011). Stored runs fit this again when they are loaded, so an
+    # exact solver, whose vectors differ a little, would change their scores.
+    basis = rng.standard_normal((len(counts), _CO_RATING_FACTORS + _SPARE_FACTORS), np.float32)
+    for _ in range(_POWER_STEPS):
         basis = np.linalg.qr(scaled.T @ (scaled @ basis))[0]
     projected = scaled @ basis
     leading = np.linalg.eigh(projected.T @ projected)[1][:, ::-1][:, :_CO_RATING_FACTORS]
@@ -55,18 +67,18 @@ def _audience_of_items(rated: Any, rng: np.random.Generator) -> FloatArray:
 
 def _item_side(audience: FloatArray, traits: FloatArray) -> FloatArray:
     popularity = audience[:, :1]
-    intercept = np.full_like(popularity, _INTERCEPT)
+    intercept = np.full_like(popularity, INTERCEPT)
     return np.hstack([intercept, popularity, popularity**2 / 2, traits, audience[:, 1:] / 2])
 
 
-def fit_taste(
+def fit_posterior(
     ratings: Any,
     histories: Any,
     train: IntArray,
     traits: FloatArray,
     factors: int,
     rng: np.random.Generator,
-) -> Taste:
+) -> UserPosterior:
     """Fit standardised `ratings` `[training users, items]` and `histories` `[users, items]`."""
     audience = _audience_of_items(pattern(ratings), rng)
     item_side = _item_side(audience, traits)
@@ -75,7 +87,7 @@ def fit_taste(
     model = factorise(ratings, item_side, user_side[train], factors, rng)
 
     n_users, n_items = histories.shape
-    taste = Taste(
+    taste = UserPosterior(
         np.full(n_users, FOLDS, np.int32),
         np.empty((FOLDS + 1, n_items, 1 + factors), np.float32),
         np.empty((FOLDS + 1, n_items), np.float32),
@@ -97,19 +109,25 @@ def fit_taste(
     return taste
 
 
-class Simulator(NamedTuple):
-    """A separate factorisation of every rating, which answers in place of the users."""
+class Calibration(NamedTuple):
+    """A user accepts where the standardised rating, plus this much noise, passes the threshold."""
 
-    users: FloatArray  # [users, 1 + factors]
-    items: FloatArray  # [items, 1 + factors]
-
-    def predict(self, user: IntArray, item: IntArray) -> FloatArray:
-        return np.asarray(np.einsum("...k,...k->...", self.users[user], self.items[item]))
+    threshold: float
+    noise: float
 
 
-def fit_simulator(ratings: Any, factors: int, rng: np.random.Generator) -> Simulator:
-    """Fit standardised ratings `[users, items]`, without side information."""
-    n_users, n_items = ratings.shape
-    intercept = np.full((n_items, 1), _INTERCEPT, np.float32)
-    model = factorise(ratings, intercept, np.zeros((n_users, 1), np.float32), factors, rng)
-    return Simulator(model.users.mean, model.items.mean)
+def fit_probit(rating: FloatArray, variance: FloatArray, accepted: BoolArray) -> Calibration:
+    """The likeliest calibration, by Fisher scoring on the threshold and the log of the noise."""
+    sign = 2.0 * accepted - 1
+    threshold, log_noise = 0.0, 0.0
+    for _ in range(_CALIBRATION_STEPS):
+        total = variance + np.exp(log_noise)
+        margin = (rating - threshold) / np.sqrt(total)
+        slopes = -np.stack([total**-0.5, margin * np.exp(log_noise) / (2 * total)])
+        log_density = -0.5 * (margin**2 + np.log(2 * np.pi))
+        pull = np.exp(log_density - log_ndtr(sign * margin))
+        weight = pull * np.exp(log_density - log_ndtr(-sign * margin))
+        step = np.linalg.solve((slopes * weight) @ slopes.T + np.eye(2), slopes @ (sign * pull))
+        threshold += np.clip(step[0], -1, 1)
+        log_noise = np.clip(log_noise + np.clip(step[1], -1, 1), *_LOG_NOISE_RANGE)
+    return Calibration(float(threshold), float(np.exp(log_noise)))

@@ -1,0 +1,198 @@
+"""Policies that take no gradient step, to read the learners against."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Annotated, ClassVar, cast
+
+import numpy as np
+from pydantic import Field
+
+from morlrun.algos.base import Algorithm, Policy, Training
+from morlrun.algos.rollout import returns_of
+from morlrun.algos.selection import smoothed_best
+from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray, NamedArrays
+from morlrun.envs.base import Capability, Task
+from morlrun.envs.recsys.features import marginal_gain
+from morlrun.envs.recsys.scoring import fairness_gains
+from morlrun.welfare.base import Welfare
+
+if TYPE_CHECKING:
+    from morlrun.envs.recsys.task import RecsysTask
+
+STRENGTHS = np.append(0, np.geomspace(0.005, 1.28, 25))
+SMOOTHING = 3.0  # in steps of the grid
+MAX_TUNING_USERS = 4000
+_CHUNK_SCORES = 1 << 20
+
+
+class RankingPolicy(Policy):
+    """Takes the legal action of the highest score."""
+
+    @abstractmethod
+    def scores(self, observation: AnyArray, n_actions: int, rng: np.random.Generator) -> AnyArray:
+        """`[episodes, actions]`; any value will do for an illegal action."""
+
+    def act(
+        self,
+        observation: AnyArray,
+        accrued: FloatArray,
+        t: int,
+        mask: BoolArray,
+        rng: np.random.Generator,
+    ) -> IntArray:
+        actions = np.empty(len(mask), np.int64)
+        chunk = max(_CHUNK_SCORES // mask.shape[1], 1)
+        for first in range(0, len(mask), chunk):
+            part = slice(first, first + chunk)
+            scores = self.scores(observation[part], mask.shape[1], rng)
+            actions[part] = np.where(mask[part], scores, -np.inf).argmax(axis=1)
+        return actions
+
+    def arrays(self) -> NamedArrays:
+        return {}
+
+
+class RandomPolicy(RankingPolicy):
+    def scores(self, observation: AnyArray, n_actions: int, rng: np.random.Generator) -> AnyArray:
+        return rng.random((len(observation), n_actions))
+
+
+class PopularPolicy(RankingPolicy):
+    def __init__(self, task: "RecsysTask") -> None:
+        self._task = task
+
+    def scores(self, observation: AnyArray, n_actions: int, rng: np.random.Generator) -> AnyArray:
+        items = self._task.users().items(observation[:, :1], np.arange(n_actions))
+        return self._task.popularity[items]
+
+
+class OraclePolicy(RankingPolicy):
+    def __init__(self, task: "RecsysTask") -> None:
+        self._task = task
+
+    def scores(self, observation: AnyArray, n_actions: int, rng: np.random.Generator) -> AnyArray:
+        users, scoring = self._task.users(), self._task.scoring
+        offered = observation[:, :1], np.arange(n_actions)
+        gains = fairness_gains(self._task.progress(observation).counts, scoring.weights)
+        gain = np.take_along_axis(gains, scoring.groups.of_item[users.items(*offered)], axis=1)
+        return np.where(users.answers(*offered), gain, gains.min() - 1)
+
+
+class RerankPolicy(Policy):
+    """Takes the best `chance * (1 + sum over objectives of strength * marginal gain)`."""
+
+    def __init__(self, task: "RecsysTask", strengths: dict[str, float]) -> None:
+        self._task, self._strengths = task, strengths
+
+    def act(
+        self,
+        observation: AnyArray,
+        accrued: FloatArray,
+        t: int,
+        mask: BoolArray,
+        rng: np.random.Generator,
+    ) -> IntArray:
+        shortlist = self._task.shortlist(observation)
+        bonus = sum(
+            strength * marginal_gain(self._task.scoring, objective, shortlist)
+            for objective, strength in self._strengths.items()
+        )
+        best = np.where(shortlist.mask, shortlist.chance * (1 + bonus), -np.inf).argmax(axis=1)
+        return np.asarray(shortlist.actions[np.arange(len(best)), best])
+
+    def arrays(self) -> NamedArrays:
+        return {name: np.array([strength]) for name, strength in self._strengths.items()}
+
+
+def tune_strengths(
+    task: "RecsysTask", objectives: list[str], welfare: Welfare, training: Training
+) -> dict[str, float]:
+    """Search each objective's strength in turn for the best welfare of the validation users."""
+    count = min(task.population("validation"), MAX_TUNING_USERS)
+    users_seed = training.rng.integers(2**63)
+
+    def score(strengths: dict[str, float], share_done: float) -> float:
+        rng = np.random.default_rng(users_seed)
+        episodes = task.start(count, rng, "validation")
+        returns = returns_of(RerankPolicy(task, strengths), task, episodes, rng)
+        training.advance(count * task.horizon, share_done)
+        # One episode rarely reaches every group, so those objectives are judged on average.
+        if "per_group" in task.settings.objectives:
+            returns = returns.mean(axis=0)
+        return float(welfare.value(returns).mean())
+
+    strengths = dict.fromkeys(objectives, 0.0)
+    turns = objectives * min(len(objectives), 2)
+    for turn, objective in enumerate(turns):
+        scores = [score({**strengths, objective: each}, turn / len(turns)) for each in STRENGTHS]
+        strengths[objective] = float(STRENGTHS[smoothed_best(np.array(scores), SMOOTHING)])
+    return strengths
+
+
+class Random(Algorithm):
+    """A legal action at random, on any task."""
+
+    def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
+        return RandomPolicy()
+
+    def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
+        return RandomPolicy()
+
+
+class Ranker(Algorithm):
+    """A rule over what the recommendation task has already fitted."""
+
+    needs: ClassVar[frozenset[Capability]] = frozenset({Capability.RECOMMENDATION})
+
+    @abstractmethod
+    def policy(self, task: "RecsysTask") -> Policy:
+        """The rule."""
+
+    def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
+        return self.load(task, welfare, {})
+
+    def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
+        return self.policy(cast("RecsysTask", task))
+
+
+class Popular(Ranker):
+    """The candidate that most training users accepted."""
+
+    def policy(self, task: "RecsysTask") -> Policy:
+        return PopularPolicy(task)
+
+
+class Mf(Ranker):
+    """The candidate likeliest to be accepted."""
+
+    def policy(self, task: "RecsysTask") -> Policy:
+        return RerankPolicy(task, {})
+
+
+class Oracle(Ranker):
+    """An item that will be accepted, from the group where it adds most to PropFair."""
+
+    def labels(self) -> list[str]:
+        return ["oracle: a ceiling that sees the answers"]
+
+    def policy(self, task: "RecsysTask") -> Policy:
+        return OraclePolicy(task)
+
+
+class MfRerank(Algorithm):
+    """The chance of acceptance, scaled by what the item would add to the other objectives."""
+
+    needs: ClassVar[frozenset[Capability]] = Ranker.needs
+
+    strength: Annotated[float, Field(ge=0, le=1000)] | None
+
+    def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
+        recsys = cast("RecsysTask", task)
+        named = ["propfair" if each == "per_group" else each for each in recsys.settings.objectives]
+        others: list[str] = sorted(set(named) - {"accuracy"})
+        if self.strength is None:
+            return RerankPolicy(recsys, tune_strengths(recsys, others, welfare, training))
+        return RerankPolicy(recsys, dict.fromkeys(others, self.strength))
+
+    def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
+        strengths = {name: float(np.squeeze(array)) for name, array in sorted(arrays.items())}
+        return RerankPolicy(cast("RecsysTask", task), strengths)

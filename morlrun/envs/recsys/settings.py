@@ -1,0 +1,60 @@
+"""The settings of the recommendation task."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field, field_validator
+
+from morlrun.datasets.base import Dataset
+from morlrun.envs.base import Capability, Environment
+
+Objective = Literal["accuracy", "propfair", "novelty", "diversity", "per_group"]
+
+
+class RecsysSettings(Environment):
+    offers: ClassVar[frozenset[Capability]] = frozenset({Capability.RECOMMENDATION})
+    seeded: ClassVar[bool] = True
+
+    dataset: Dataset
+    objectives: Annotated[list[Objective], Field(min_length=1)]
+    feedback: Literal["logged", "simulated"]
+    horizon: Annotated[int, Field(ge=1, le=200)]
+    groups: str | None
+    n_groups: Annotated[int, Field(ge=2, le=100)]
+    group_weights: list[Annotated[float, Field(gt=0, le=1e6)]] | None
+    accept_from: float
+    simulated_above: float
+    negatives: Annotated[int, Field(ge=1, le=100)]
+    history: Annotated[int, Field(ge=0, le=1000)]
+    min_candidates: Annotated[int, Field(ge=1, le=100_000)]
+    max_candidates: Annotated[int, Field(ge=1, le=100_000)]
+    factors: Annotated[int, Field(ge=1, le=64)]
+    revise: bool
+    shortlist: Annotated[int, Field(ge=1, le=20)]
+
+    @field_validator("objectives", mode="before")
+    @classmethod
+    def _one_name_is_a_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @field_validator("objectives")
+    @classmethod
+    def _each_objective_once(cls, value: list[Objective]) -> list[Objective]:
+        if len(set(value)) < len(value):
+            raise ValueError("an objective is named twice; name each once")
+        return value
+
+    @property
+    def fewest_candidates(self) -> int:
+        """A user needs at least an episode's worth."""
+        return max(self.min_candidates, self.horizon)
+
+    def fingerprint(self) -> str:
+        return self.dataset.fingerprint()
+
+    def labels(self) -> list[str]:
+        labels = list(self.dataset.labels())
+        if self.dataset.load().rating is None:
+            labels.append(f"drawn negatives, {self.negatives} for each positive")
+        if self.feedback == "simulated":
+            labels.append("simulated feedback")
+        return labels

@@ -1,0 +1,1 @@
+"""The recommender: a model of taste, and the shortlist that it offers to a policy."""
