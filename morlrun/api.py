@@ -41,7 +41,7 @@ def run(*overrides: str, config_dir: Folder | None = None, **settings: Any) -> p
     `__` for a dot; a group also takes your own class, whose settings are then keywords too.
     `attrs["out"]` names the folder written.
     """
-    arguments = [*overrides, *_arguments({key: [value] for key, value in settings.items()})]
+    arguments = _one_value_each(overrides, settings)
     return _execute(make_job_list(_catalog(config_dir), arguments, multirun=False))
 
 
@@ -60,7 +60,7 @@ def evaluate(
     folder: Folder, *overrides: str, config_dir: Folder | None = None, **settings: Any
 ) -> pd.DataFrame:
     """Evaluate stored policies again, as `morlrun eval` does."""
-    arguments = [*overrides, *_arguments({key: [value] for key, value in settings.items()})]
+    arguments = _one_value_each(overrides, settings)
     return _execute(stored_job_list(_catalog(config_dir), [Path(folder)], arguments))
 
 
@@ -100,6 +100,10 @@ def _frame(results: Results) -> pd.DataFrame:
     columns, rows = results.public()
     frame = pd.DataFrame([[row.get(column) for column in columns] for row in rows], columns=columns)
     return frame.astype({"bound": float, "share_of_bound": float})
+
+
+def _one_value_each(overrides: Sequence[str], settings: Mapping[str, Any]) -> list[str]:
+    return [*overrides, *_arguments({key: [value] for key, value in settings.items()})]
 
 
 def _arguments(settings: Mapping[str, Iterable[Any]]) -> list[str]:
