@@ -1,5 +1,5 @@
 # DDPG on one reward that pays more for under-served groups.
-_target_: morlrun.algos.deep.methods.FairRec
+_target_: morlrun.algos.deep.fairrec.FairRec
 epochs: 100  # each plays a batch of episodes, then updates
 epoch_steps: 1280  # environment steps in an epoch, roughly
 updates: 10  # gradient steps in an epoch

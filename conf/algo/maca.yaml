@@ -1,5 +1,5 @@
 # An actor-critic block for each objective, under global attention.
-_target_: morlrun.algos.deep.methods.Maca
+_target_: morlrun.algos.deep.maca.Maca
 epochs: 100  # each plays a batch of episodes, then updates
 epoch_steps: 1280  # environment steps in an epoch, roughly
 updates: 10  # gradient steps in an epoch

@@ -1,5 +1,5 @@
 # One policy, a critic for each objective, and fixed weights.
-_target_: morlrun.algos.deep.methods.Mcsp
+_target_: morlrun.algos.deep.mcsp.Mcsp
 epochs: 100  # each plays a batch of episodes, then updates
 epoch_steps: 1280  # environment steps in an epoch, roughly
 updates: 10  # gradient steps in an epoch

@@ -1,5 +1,5 @@
 # A critic of the joint return distribution, for expected welfare.
-_target_: morlrun.algos.deep.methods.Mocac
+_target_: morlrun.algos.deep.mocac.Mocac
 epochs: 100  # each plays a batch of episodes, then updates
 epoch_steps: 1280  # environment steps in an epoch, roughly
 updates: 10  # gradient steps in an epoch

@@ -1,5 +1,5 @@
 # A worker for each objective updates one policy, with adaptive weights.
-_target_: morlrun.algos.deep.methods.Motiac
+_target_: morlrun.algos.deep.motiac.Motiac
 epochs: 100  # each plays a batch of episodes, then updates
 epoch_steps: 1280  # environment steps in an epoch, roughly
 updates: 10  # gradient steps in an epoch

@@ -24,7 +24,7 @@ class Decision(NamedTuple):
         """The live episodes' actions, with an unused legal one for each finished episode."""
         if self.live.all():
             return actions
-        padded = self.mask.argmax(axis=1)
+        padded: IntArray = self.mask.argmax(axis=1)
         padded[self.live] = actions
         return padded
 

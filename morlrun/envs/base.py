@@ -29,11 +29,11 @@ class Features(NamedTuple):
     context: FloatArray
     """`[episodes, width]`: float32 inputs of about unit size."""
     mask: BoolArray
-    """`[episodes, options]`: which options may be chosen."""
-    options: FloatArray | None = None
-    """`[episodes, options, width]`: float32 features of each option, where actions have any."""
+    """`[episodes, candidates]`: which candidates may be chosen."""
+    candidates: FloatArray | None = None
+    """`[episodes, candidates, width]`: float32 features of each, where actions have any."""
     actions: IntArray | None = None
-    """`[episodes, options]`: the action behind each option, where the options are a shortlist."""
+    """`[episodes, candidates]`: the action behind each, where they are a shortlist."""
 
 
 class Episodes(ABC):

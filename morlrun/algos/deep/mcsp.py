@@ -1,19 +1,43 @@
-"""MCSP: one policy, a critic for each objective, and fixed priorities."""
+"""`algo=mcsp`: MCSP, of Nguyen et al. (2021).
+
+The update is in `a2c.py`.
+"""
+
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
-from torch import Tensor
+from pydantic import Field
 
-from morlrun.algos.deep.experience import Rollout
-from morlrun.algos.deep.inputs import Observer
-from morlrun.algos.deep.methods import Mcsp
-from morlrun.algos.deep.on_policy import MultiCriticLearner
+from morlrun.algos.deep.train import OnPolicy
+from morlrun.envs.base import Task
+from morlrun.errors import UserError
+from morlrun.welfare.base import Welfare
+
+if TYPE_CHECKING:
+    from morlrun.algos.deep.encoder import ObservationEncoder
+    from morlrun.algos.deep.learner import Learner
 
 
-class McspLearner(MultiCriticLearner):
-    def __init__(self, settings: Mcsp, observer: Observer, rng: np.random.Generator) -> None:
-        super().__init__(settings, observer, rng)
-        weights = np.asarray(settings.weights or np.ones(observer.n_objectives))
-        self._weights = observer.tensor(weights / weights.sum())
+class Mcsp(OnPolicy):
+    """Multi-Critic Single Policy: fixed weights on each objective's advantage."""
 
-    def priorities(self, rollout: Rollout) -> Tensor:
-        return self._weights
+    weights: list[Annotated[float, Field(ge=0, le=1e9)]] | None
+
+    def ensemble_size(self, task: Task) -> int:
+        return len(task.objectives)
+
+    def check(self, task: Task, welfare: Welfare) -> None:
+        super().check(task, welfare)
+        weights, count = self.weights, len(task.objectives)
+        if weights is not None and (len(weights) != count or not any(weights)):
+            raise UserError(
+                f"weights={weights} does not fit the {count} objectives; give one weight for each, "
+                "not all 0"
+            )
+
+    def learner(
+        self, encoder: "ObservationEncoder", welfare: Welfare, rng: np.random.Generator
+    ) -> "Learner":
+        from morlrun.algos.deep.a2c import A2cLearner
+
+        return A2cLearner(self, encoder, rng, self.weights)

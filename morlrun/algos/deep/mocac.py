@@ -1,85 +1,44 @@
-"""MOCAC: a critic of the joint distribution of the return, and the expected welfare under it."""
+"""`algo=mocac`: the multi-objective categorical actor-critic of Reymond et al. (2023).
+
+The update is in `mocac_update.py`.
+"""
+
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from pydantic import Field
 
-from morlrun.algos.deep.experience import Rollout
-from morlrun.algos.deep.guidance import guiding_welfare
-from morlrun.algos.deep.inputs import Observer
-from morlrun.algos.deep.methods import Mocac
-from morlrun.algos.deep.on_policy import OnPolicyLearner, StateCritic
-from morlrun.arrays import FloatArray
-from morlrun.limits import require_memory
+from morlrun.algos.deep.train import OnPolicy
+from morlrun.envs.base import Task
+from morlrun.errors import NotApplicableError
 from morlrun.welfare.base import Welfare
 
-_CHUNK_ATOMS = 1 << 18
+if TYPE_CHECKING:
+    from morlrun.algos.deep.encoder import ObservationEncoder
+    from morlrun.algos.deep.learner import Learner
+
+MAX_JOINT_ATOMS = 16_384
 
 
-def project(joint: Tensor, support: Tensor, gained: Tensor, factor: Tensor) -> Tensor:
-    """The distribution of `gained + factor * Z` on the atoms of Z.
+class Mocac(OnPolicy):
+    """A critic of the joint distribution of the return, and the expected welfare under it."""
 
-    `joint` is `[steps, atoms ** objectives]` and `support` `[objectives, atoms]`, evenly spaced.
-    Each moved atom is shared between its two neighbours, one objective at a time.
-    """
-    steps, atoms = len(joint), support.shape[1]
-    moved = gained[:, :, None] + factor[:, None, None] * support
-    place = ((moved - support[:, :1]) / (support[:, 1:2] - support[:, :1])).clamp(0, atoms - 1)
-    shares = (1 - (place[..., None] - torch.arange(atoms, device=joint.device)).abs()).relu()
-    for objective in range(len(support)):
-        # The leading axis is projected and moved last, so one round restores the order.
-        joint = joint.reshape(steps, atoms, -1).transpose(1, 2) @ shares[:, objective]
-    return joint.reshape(steps, -1)
+    atoms: Annotated[int, Field(ge=2, le=1000)]
 
+    def check(self, task: Task, welfare: Welfare) -> None:
+        count = len(task.objectives)
+        if self.atoms**count > MAX_JOINT_ATOMS:
+            fitting = int(MAX_JOINT_ATOMS ** (1 / count) + 1e-9)
+            mend = f"atoms={fitting} or " if fitting >= 2 else ""
+            raise NotApplicableError(
+                f"mocac's critic needs {self.atoms}^{count} atoms for {count} objectives, past the "
+                f"limit of {MAX_JOINT_ATOMS:,}; use {mend}algo=maca"
+            )
+        super().check(task, welfare)
 
-class MocacLearner(OnPolicyLearner):
-    low: Tensor
-    high: Tensor
+    def learner(
+        self, encoder: "ObservationEncoder", welfare: Welfare, rng: np.random.Generator
+    ) -> "Learner":
+        from morlrun.algos.deep.mocac_update import MocacLearner
 
-    def __init__(
-        self, settings: Mocac, observer: Observer, welfare: Welfare, rng: np.random.Generator
-    ) -> None:
-        self._atoms, self._welfare = settings.atoms, welfare
-        self._joint_atoms = settings.atoms**observer.n_objectives
-        critic = StateCritic(1, self._joint_atoms, settings, observer, rng)
-        super().__init__(settings, observer, critic, rng)
-        self.register_buffer("low", torch.zeros(observer.n_objectives))
-        self.register_buffer("high", observer.tensor(observer.task.reward_scale / 100).cpu())
-
-    def _support(self, rollout: Rollout) -> Tensor:
-        """Atoms `[objectives, atoms]` that span every return seen so far, from any step on."""
-        to_go = self.observer.tensor(rollout.ahead(self.observer.steps, self.discount)[0])
-        self.low = self.low.minimum(to_go.amin(dim=0))
-        self.high = self.high.maximum(to_go.amax(dim=0))
-        steps = torch.linspace(0, 1, self._atoms, device=self.observer.device)
-        return self.low[:, None] + (self.high - self.low)[:, None] * steps
-
-    def _welfare_of_atoms(self, accrued: FloatArray, decay: FloatArray, grid: FloatArray) -> Tensor:
-        """The welfare `[steps, joint atoms]` of the accrued reward plus each atom, centred."""
-        chunk = max(_CHUNK_ATOMS // len(grid), 1)
-        scores = np.empty((len(accrued), len(grid)), np.float32)
-        for first in range(0, len(accrued), chunk):
-            part = slice(first, first + chunk)
-            returns = accrued[part, None] + decay[part, None, None] * grid
-            values = guiding_welfare(self._welfare, returns, self.observer.task.reward_scale)
-            scores[part] = (values - values[:, :1]) / decay[part, None]
-        return self.observer.tensor(scores)
-
-    def judge(self, rollout: Rollout, rows: Tensor) -> tuple[Tensor, Tensor]:
-        tensor = self.observer.tensor
-        needed = 24 * len(rollout.states.t) * self._joint_atoms
-        require_memory(needed, "an epoch of mocac's targets", "lower atoms or epoch_steps")
-        support = self._support(rollout)
-        joint = self.critic(rollout.inputs)[0].softmax(dim=1)
-        gained, reached, factor = rollout.ahead(self.n_steps, self.discount)
-        target = project(joint[self.indices(reached)], support, tensor(gained), tensor(factor))
-
-        t, episode = rollout.steps()
-        grid = torch.cartesian_prod(*support).reshape(self._joint_atoms, -1).cpu().numpy()
-        decay = np.maximum(self.observer.task.gamma**t, 1e-6)
-        accrued = rollout.states.accrued[rollout.row(t, episode)]
-        scores = self._welfare_of_atoms(accrued, decay, grid)
-        return ((target - joint[rows]) * scores).sum(dim=1), target
-
-    def critic_loss(self, output: Tensor, target: Tensor) -> Tensor:
-        return nn.functional.cross_entropy(output[0], target)
+        return MocacLearner(self, encoder, welfare, rng, self.atoms)

@@ -1,6 +1,6 @@
-"""Layers that hold several independent copies of their weights and run them in one product.
+"""Layers that hold an ensemble of independent weights, and run all its members in one product.
 
-Activations are `[copies, states, width]`. Weights are drawn from a numpy generator, so torch's
+Activations are `[members, states, width]`. Weights are drawn from a numpy generator, so torch's
 global one is never touched and every device starts from the same numbers.
 """
 
@@ -8,11 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from morlrun.algos.deep.inputs import Inputs, Observer
+from morlrun.algos.deep.encoder import Inputs, ObservationEncoder
+from morlrun.arrays import NamedArrays
 
-# Finite, so that a forbidden option's zero probability times its logarithm is 0, not NaN.
+# Finite, so that a forbidden candidate's zero probability times its logarithm is 0, not NaN.
 FORBIDDEN = -1e9
-OUTPUT_GAIN = 0.05
+OUTPUT_GAIN = 0.05  # so that a new policy is nearly uniform
+EMBEDDING_BOUND = 0.7
 
 
 def random_weights(rng: np.random.Generator, bound: float, *shape: int) -> nn.Parameter:
@@ -20,39 +22,50 @@ def random_weights(rng: np.random.Generator, bound: float, *shape: int) -> nn.Pa
 
 
 def log_policy(logits: Tensor, mask: Tensor) -> Tensor:
-    """Log-probabilities `[..., options]` over the legal options."""
+    """Log-probabilities `[..., candidates]` over the legal candidates."""
     return logits.masked_fill(~mask, FORBIDDEN).log_softmax(dim=-1)
 
 
 class Linear(nn.Module):
     def __init__(
-        self, copies: int, inputs: int, outputs: int, rng: np.random.Generator, gain: float = 1.0
+        self,
+        ensemble_size: int,
+        inputs: int,
+        outputs: int,
+        rng: np.random.Generator,
+        gain: float = 1.0,
     ) -> None:
         super().__init__()
-        self.weight = random_weights(rng, gain * (3 / inputs) ** 0.5, copies, inputs, outputs)
-        self.bias = nn.Parameter(torch.zeros(copies, 1, outputs))
+        self.weight = random_weights(
+            rng, gain * (3 / inputs) ** 0.5, ensemble_size, inputs, outputs
+        )
+        self.bias = nn.Parameter(torch.zeros(ensemble_size, 1, outputs))
 
     def forward(self, values: Tensor) -> Tensor:
         return torch.baddbmm(self.bias, values.expand(len(self.bias), -1, -1), self.weight)
 
 
-class Encoder(nn.Module):
+class InputLayer(nn.Module):
     """The first layer: a state's context, plus an embedding of each of its codes."""
 
     def __init__(
-        self, copies: int, observer: Observer, width: int, rng: np.random.Generator
+        self, ensemble_size: int, encoder: ObservationEncoder, width: int, rng: np.random.Generator
     ) -> None:
         super().__init__()
-        self.context = Linear(copies, observer.context_width, width, rng)
-        n_codes = observer.task.n_codes
-        self.codes = random_weights(rng, 0.7, n_codes, copies * width) if n_codes else None
+        self.context = Linear(ensemble_size, encoder.context_width, width, rng)
+        n_codes = encoder.task.n_codes
+        self.codes = (
+            random_weights(rng, EMBEDDING_BOUND, n_codes, ensemble_size * width)
+            if n_codes
+            else None
+        )
 
     def forward(self, inputs: Inputs) -> Tensor:
         encoded: Tensor = self.context(inputs.context)
         if self.codes is not None:
-            copies, count, width = encoded.shape
+            ensemble_size, count, width = encoded.shape
             embedded = nn.functional.embedding(inputs.codes, self.codes).sum(dim=1)
-            encoded = encoded + embedded.view(count, copies, width).transpose(0, 1)
+            encoded = encoded + embedded.view(count, ensemble_size, width).transpose(0, 1)
         return encoded.relu()
 
 
@@ -60,54 +73,78 @@ class Trunk(nn.Module):
     """The encoder and one hidden layer."""
 
     def __init__(
-        self, copies: int, observer: Observer, embedding: int, hidden: int, rng: np.random.Generator
+        self,
+        ensemble_size: int,
+        encoder: ObservationEncoder,
+        embedding: int,
+        hidden: int,
+        rng: np.random.Generator,
     ) -> None:
         super().__init__()
-        self.encoder = Encoder(copies, observer, embedding, rng)
-        self.hidden = Linear(copies, embedding, hidden, rng)
+        self.encoder = InputLayer(ensemble_size, encoder, embedding, rng)
+        self.hidden = Linear(ensemble_size, embedding, hidden, rng)
 
     def forward(self, inputs: Inputs) -> Tensor:
         return torch.relu(self.hidden(self.encoder(inputs)))
 
 
-class OptionHead(nn.Module):
-    """`outputs` numbers for each option: `[copies, states, outputs, options]`.
+class CandidateHead(nn.Module):
+    """`outputs` numbers for each candidate: `[members, states, outputs, candidates]`.
 
-    Each is a value of the state plus a term of the option. Where options have features, that term
-    is a small weight vector applied to them, so no network runs for each option.
+    Each is a value of the state plus a term of the candidate. Where candidates have features, that
+    term is a small weight vector applied to them, so no network runs for each candidate.
     """
 
     def __init__(
-        self, copies: int, observer: Observer, hidden: int, outputs: int, rng: np.random.Generator
+        self,
+        ensemble_size: int,
+        encoder: ObservationEncoder,
+        hidden: int,
+        outputs: int,
+        rng: np.random.Generator,
     ) -> None:
         super().__init__()
-        self.shape = (outputs, 1 + (observer.option_width or observer.n_options))
-        self.linear = Linear(copies, hidden, outputs * self.shape[1], rng, OUTPUT_GAIN)
+        self.shape = (outputs, 1 + (encoder.candidate_width or encoder.n_candidates))
+        self.linear = Linear(ensemble_size, hidden, outputs * self.shape[1], rng, OUTPUT_GAIN)
 
     def forward(self, hidden: Tensor, inputs: Inputs) -> Tensor:
         emitted: Tensor = self.linear(hidden).unflatten(-1, self.shape)
-        of_state, of_option = torch.split(emitted, [1, self.shape[1] - 1], dim=-1)
-        if inputs.options is not None:
-            of_option = torch.einsum("csow,saw->csoa", of_option, inputs.options)
-        return torch.add(of_state, of_option)
+        of_state, of_candidate = torch.split(emitted, [1, self.shape[1] - 1], dim=-1)
+        if inputs.candidates is not None:
+            of_candidate = torch.einsum("csow,saw->csoa", of_candidate, inputs.candidates)
+        return torch.add(of_state, of_candidate)
 
 
 class Actor(nn.Module):
-    """Policies, as log-probabilities `[copies, states, options]`."""
+    """Policies, as log-probabilities `[members, states, candidates]`."""
 
     def __init__(
-        self, copies: int, observer: Observer, embedding: int, hidden: int, rng: np.random.Generator
+        self,
+        ensemble_size: int,
+        encoder: ObservationEncoder,
+        embedding: int,
+        hidden: int,
+        rng: np.random.Generator,
     ) -> None:
         super().__init__()
-        self.trunk = Trunk(copies, observer, embedding, hidden, rng)
-        self.head = OptionHead(copies, observer, hidden, 1, rng)
+        self.trunk = Trunk(ensemble_size, encoder, embedding, hidden, rng)
+        self.head = CandidateHead(ensemble_size, encoder, hidden, 1, rng)
 
     def forward(self, inputs: Inputs) -> Tensor:
         return log_policy(self.head(self.trunk(inputs), inputs).squeeze(2), inputs.mask)
 
 
-def expected_option(probabilities: Tensor, inputs: Inputs) -> Tensor:
-    """What policies `[copies, states, options]` would do: the mean features of their choice."""
-    if inputs.options is None:
+def expected_candidate(probabilities: Tensor, inputs: Inputs) -> Tensor:
+    """What policies `[members, states, candidates]` would do: the mean features of their choice."""
+    if inputs.candidates is None:
         return probabilities
-    return torch.einsum("csa,saw->csw", probabilities, inputs.options)
+    return torch.einsum("csa,saw->csw", probabilities, inputs.candidates)
+
+
+def arrays_of(network: nn.Module) -> NamedArrays:
+    """A copy of every weight and buffer."""
+    return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
+
+
+def restore(network: nn.Module, arrays: NamedArrays) -> None:
+    network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})

@@ -57,7 +57,7 @@ def frozen_copy(network: Network) -> Network:
 
 
 @torch.no_grad()
-def follow(target: nn.Module, network: nn.Module, rate: float) -> None:
+def polyak_update(target: nn.Module, network: nn.Module, rate: float) -> None:
     """Move a target network's weights a share `rate` of the way to the network's."""
-    for behind, ahead in zip(target.parameters(), network.parameters(), strict=True):
-        behind.lerp_(ahead, rate)
+    for old, new in zip(target.parameters(), network.parameters(), strict=True):
+        old.lerp_(new, rate)

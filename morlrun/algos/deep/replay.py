@@ -1,13 +1,24 @@
-"""A replay buffer of named columns."""
+"""Replay buffers."""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from morlrun.arrays import NamedArrays
+from morlrun.algos.deep.encoder import Inputs, ObservationEncoder, States
+from morlrun.algos.deep.experience import Rollout
+from morlrun.arrays import AnyArray, FloatArray, NamedArrays, prefixed, section
+from morlrun.envs.base import Capability
 from morlrun.limits import require_memory
+
+REHEARSED_STEPS = 16  # how many of the steps before a reward count as leading up to it
+IMAGINED_SPREAD = 0.7  # the largest deviation between objectives, in the log of accrued reward
 
 
 class Replay:
-    """The last `capacity` rows. Memory is allocated as it fills."""
+    """The last `capacity` rows of named columns. Memory is allocated as it fills."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
@@ -51,3 +62,95 @@ class Replay:
     def restore(self, arrays: NamedArrays) -> None:
         self._columns = {name: np.array(array) for name, array in arrays.items()}
         self._added = int(self._columns.pop("_added")[0])
+
+
+class Batch(NamedTuple):
+    """Replayed steps. `states` and `inputs` hold those before the steps, then those after."""
+
+    states: States
+    inputs: Inputs
+    candidate: Tensor
+    reward: Tensor
+    bootstrap_discount: Tensor
+
+
+class StepReplay(Replay):
+    """A replay of steps that keeps raw observations, and encodes them when they are drawn.
+
+    Where rewards are rare, a share `rehearsal` of each batch can come from the steps that led up
+    to a positive one, evenly for each objective. Lucky outcomes then look too likely.
+    """
+
+    def __init__(
+        self, capacity: int, encoder: ObservationEncoder, discount: float, rehearsal: float = 0.0
+    ) -> None:
+        super().__init__(capacity)
+        self._rehearsal = rehearsal
+        self._paying = [Replay(capacity) for _ in encoder.task.objectives if rehearsal]
+        self._encoder, self._discount = encoder, discount
+        # A recommendation's observation implies its mask, which is as wide as the catalogue.
+        task = encoder.task
+        self._mask_width = 0 if Capability.RECOMMENDATION in task.offers else task.n_actions
+
+    def record(self, rollout: Rollout, reward: FloatArray) -> None:
+        """Keep each of `rollout.steps()`, with the reward to learn from."""
+        t, episode = rollout.steps()
+        _, after, discount = rollout.n_step_returns(1, self._discount)
+        pairs = np.stack([rollout.row(t, episode), after], axis=1)
+        states = rollout.states._replace(mask=rollout.states.mask[:, : self._mask_width])
+        rows: NamedArrays = {name: column[pairs] for name, column in states._asdict().items()}
+        rows["candidate"] = rollout.candidate[t, episode]
+        rows["reward"] = reward.astype(np.float32)
+        rows["bootstrap_discount"] = discount.astype(np.float32)
+        self.add(rows)
+        if self._rehearsal:
+            paid = replace(rollout, reward=(rollout.reward > 0).astype(np.float64))
+            paying = paid.n_step_returns(REHEARSED_STEPS, 1.0)[0].T > 0
+            for replay, chosen in zip(self._paying, paying, strict=True):
+                replay.add({name: column[chosen] for name, column in rows.items()})
+
+    def sample(self, count: int, rng: np.random.Generator) -> NamedArrays:
+        rows = super().sample(count, rng)
+        for objective, replay in enumerate(self._paying):
+            places = np.arange(objective, int(count * self._rehearsal), len(self._paying))
+            if len(replay):
+                for name, column in replay.sample(len(places), rng).items():
+                    rows[name][places] = column
+        if not self._encoder.timed:
+            self._imagine_later(rows["accrued"], rng)
+        return rows
+
+    def _imagine_later(self, accrued: FloatArray, rng: np.random.Generator) -> None:
+        """Replay half of the steps `[steps, 2, objectives]` as if they came later.
+
+        Episodes that are cut never accrue much, and what has accrued does not change a step.
+        """
+        task = self._encoder.task
+        size = rng.uniform(0, np.log(task.horizon), (len(accrued), 1))
+        spread = rng.uniform(0, IMAGINED_SPREAD, size.shape) * rng.normal(size=accrued[:, 0].shape)
+        imagined = task.shift + task.reward_scale * np.exp(size + spread)
+        accrued += (imagined - accrued[:, 0])[:, None] * (rng.random((len(size), 1, 1)) < 0.5)
+
+    def arrays(self) -> NamedArrays:
+        arrays = prefixed("all", super().arrays())
+        for objective, replay in enumerate(self._paying):
+            arrays |= prefixed(f"paying{objective}", replay.arrays())
+        return arrays
+
+    def restore(self, arrays: NamedArrays) -> None:
+        super().restore(section("all", arrays))
+        for objective, replay in enumerate(self._paying):
+            replay.restore(section(f"paying{objective}", arrays))
+
+    def batch(self, count: int, rng: np.random.Generator) -> Batch:
+        rows = self.sample(count, rng)
+
+        def unpaired(name: str) -> AnyArray:
+            return np.concatenate([rows[name][:, 0], rows[name][:, 1]])
+
+        states = States._make(map(unpaired, States._fields))
+        candidate, reward, discount = (
+            torch.as_tensor(rows[name], device=self._encoder.device)
+            for name in ("candidate", "reward", "bootstrap_discount")
+        )
+        return Batch(states, self._encoder(states)[0], candidate, reward, discount)

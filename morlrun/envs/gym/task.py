@@ -1,7 +1,6 @@
 """A Gymnasium environment as a task."""
 
 import math
-from collections import deque
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -10,9 +9,8 @@ from gymnasium.envs.registration import EnvSpec
 
 from morlrun.arrays import AnyArray, BoolArray, FloatArray
 from morlrun.envs.base import Capability, Episodes, Features, Split, Task
-from morlrun.envs.gym.episodes import GymEpisodes, LendingEpisodes, SingleGymEnv
-from morlrun.envs.gym.making import globals_position, lent_globals, make
-from morlrun.envs.gym.spaces import ObservationRows, list_actions
+from morlrun.envs.gym.episodes import EnvPool, GymEpisodes, LendingEpisodes, SingleGymEnv
+from morlrun.envs.gym.making import globals_position, lent_globals
 from morlrun.envs.single_env import SingleEnv, single_env
 from morlrun.errors import UserError
 from morlrun.limits import MAX_OBJECTIVES
@@ -23,7 +21,7 @@ _TRIAL_STEPS = 200
 
 
 class GymTask(Task):
-    """Each running episode has its own copy of the environment. Idle copies are reused."""
+    """Each running episode has its own copy of the environment."""
 
     def __init__(
         self,
@@ -34,20 +32,18 @@ class GymTask(Task):
         horizon: int | None,
         gamma: float,
     ) -> None:
-        self._spec, self._kwargs, id = spec, kwargs, spec.id
+        self._spec, id = spec, spec.id
         self.horizon = horizon or self._spec.max_episode_steps or _DEFAULT_HORIZON
         self.gamma = gamma
         with lent_globals(np.random.default_rng(0)):
             before = globals_position()
-            env = make(self._spec, kwargs)
-            self.actions = list_actions(env.action_space, id)
-            self.observations = ObservationRows(env.observation_space, id)
+            self.pool = pool = EnvPool(spec, kwargs)
+            env = pool.idle[0]
             trial = self._try_out(env)
             self.draws_from_globals = globals_position() != before
-        self.idle = deque([env])
-        self.masked, self.n_actions = trial.masked, len(self.actions)
-        self.n_codes = self.observations.n_codes
-        self.offers = frozenset({Capability.FINITE_STATES} if self.observations.finite else ())
+        pool.masked, self.n_actions = trial.masked, len(pool.actions)
+        self.n_codes = pool.observations.n_codes
+        self.offers = frozenset({Capability.FINITE_STATES} if pool.observations.finite else ())
 
         width = len(trial.lowest)
         chosen = objectives or list(range(width))
@@ -59,7 +55,8 @@ class GymTask(Task):
             )
         if shift is not None and len(shift) != len(chosen):
             raise UserError(f"env.shift={shift} does not fit; give {len(chosen)} numbers")
-        self.chosen = None if objectives is None else np.array(chosen)
+        pool.n_objectives = len(chosen)
+        pool.chosen = None if objectives is None else np.array(chosen)
         names = _attribute(env, "objective_names") or range(width)
         self.objectives = tuple(str(names[index]) for index in chosen)
         self._shift = np.array(shift or [0.0] * len(chosen))
@@ -79,8 +76,8 @@ class GymTask(Task):
         for step in range(_TRIAL_STEPS):
             if ended:
                 _, info = env.reset(seed=step)
-            legal = np.flatnonzero(info.get("action_mask", np.ones(len(self.actions))))
-            _, reward, terminated, truncated, info = env.step(self.actions[rng.choice(legal)])
+            legal = np.flatnonzero(info.get("action_mask", np.ones(len(self.pool.actions))))
+            _, reward, terminated, truncated, info = env.step(self.pool.actions[rng.choice(legal)])
             ended = terminated or truncated
             rewards.append(np.array(reward, np.float64))
         if rewards[0].ndim != 1:
@@ -97,18 +94,11 @@ class GymTask(Task):
     def shift(self) -> FloatArray:
         return self._shift.copy()
 
-    def take_copy(self) -> gymnasium.Env[Any, Any]:
-        try:
-            return self.idle.pop()
-        except IndexError:
-            with lent_globals(np.random.default_rng(0)):
-                return make(self._spec, self._kwargs)
-
     def start(self, count: int, rng: np.random.Generator, split: Split = "train") -> Episodes:
-        return (LendingEpisodes if self.draws_from_globals else GymEpisodes)(self, count, rng)
+        return (LendingEpisodes if self.draws_from_globals else GymEpisodes)(self.pool, count, rng)
 
     def features(self, observation: AnyArray, mask: BoolArray) -> Features:
-        return self.observations.features(observation, mask)
+        return self.pool.observations.features(observation, mask)
 
     def check(self, welfare: Welfare) -> None:
         # An objective that only costs is at its best after one step.
@@ -136,4 +126,6 @@ def _attribute(env: gymnasium.Env[Any, Any], name: str) -> Any:
 
 @single_env.register
 def _single_gym_env(task: GymTask, rng: np.random.Generator) -> SingleEnv:
-    return (SingleEnv if task.masked or task.draws_from_globals else SingleGymEnv)(task, rng)
+    if task.pool.masked or task.draws_from_globals:
+        return SingleEnv(task, rng)
+    return SingleGymEnv(task.pool, rng)

@@ -92,7 +92,7 @@ class ShortlistEnv(TaskEnv):
     def _look(self, episodes: Episodes) -> tuple[AnyArray, BoolArray]:
         features = self.task.features(episodes.observation, episodes.mask)
         self._shortlist = np.ravel(np.asarray(features.actions))
-        parts = [self._t / self.task.horizon, features.context, features.options, features.mask]
+        parts = [self._t / self.task.horizon, features.context, features.candidates, features.mask]
         row = np.concatenate([np.asarray(part).ravel() for part in parts], dtype=np.float32)
         return row.clip(-_LARGEST_FEATURE, _LARGEST_FEATURE), features.mask[0]
 

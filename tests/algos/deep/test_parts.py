@@ -7,16 +7,14 @@ import pytest
 import torch
 from pytest import approx
 
-from morlrun.algos.deep.device import choose_device
-from morlrun.algos.deep.experience import StepReplay, collect
-from morlrun.algos.deep.fairrec import fair_reward, last_true
-from morlrun.algos.deep.guidance import guiding_welfare
-from morlrun.algos.deep.inputs import Observer
-from morlrun.algos.deep.maca import Attention, divergence, soft_policy_loss
-from morlrun.algos.deep.mocac import project
-from morlrun.algos.deep.motiac import shortfall_weights
+from morlrun.algos.deep.encoder import ObservationEncoder, choose_device
+from morlrun.algos.deep.experience import collect
+from morlrun.algos.deep.fairrec_update import fair_reward, last_true
+from morlrun.algos.deep.maca_update import Attention, divergence, soft_policy_loss
+from morlrun.algos.deep.mocac_update import project
+from morlrun.algos.deep.motiac_update import shortfall_weights
 from morlrun.algos.deep.optimiser import Adam
-from morlrun.algos.deep.replay import Replay
+from morlrun.algos.deep.replay import Replay, StepReplay
 from morlrun.envs.model import TabularTask
 from morlrun.errors import UserError
 from tests.components import component
@@ -36,30 +34,32 @@ def corridor(horizon, max_steps):
         horizon=horizon,
         gamma=0.5,
     )
-    observer = Observer(task, max_steps, choose_device("cpu"))
-    return observer, collect(observer, task.start(1, RNG(0)), lambda *_: np.zeros(1, int))
+    encoder = ObservationEncoder(task, max_steps, choose_device("cpu"))
+    return encoder, collect(encoder, task.start(1, RNG(0)), lambda *_: np.zeros(1, int))
 
 
 @pytest.mark.parametrize(
-    ("horizon", "max_steps", "gained", "factor"),
+    ("horizon", "max_steps", "gained", "discount"),
     [
         (9, 9, [2, 4, 4], [0.25, 0, 0]),  # terminated
         (2, 9, [2, 2], [0, 0]),  # the task's own horizon
         (9, 2, [2, 2], [0.25, 0.5]),  # cut short, and so bootstrapped
     ],
 )
-def test_two_step_targets_tell_an_end_from_a_cut(horizon, max_steps, gained, factor):
-    found = corridor(horizon, max_steps)[1].ahead(2, 0.5)
-    assert (found[0].ravel().tolist(), found[2].tolist()) == (gained, factor)
+def test_two_step_targets_tell_an_end_from_a_cut(horizon, max_steps, gained, discount):
+    found = corridor(horizon, max_steps)[1].n_step_returns(2, 0.5)
+    assert (found[0].ravel().tolist(), found[2].tolist()) == (gained, discount)
 
 
 def test_a_replayed_step_keeps_its_reward_and_its_next_state():
-    observer, rollout = corridor(9, 9)
-    replay = StepReplay(100, observer, 0.5)
+    encoder, rollout = corridor(9, 9)
+    replay = StepReplay(100, encoder, 0.5)
     replay.record(rollout, rollout.reward[rollout.steps()])
     batch = replay.batch(40, RNG(0))
     before, after = np.split(batch.states.observation, 2)
-    steps = zip(before, after, batch.reward[:, 0].tolist(), batch.factor.tolist(), strict=True)
+    steps = zip(
+        before, after, batch.reward[:, 0].tolist(), batch.bootstrap_discount.tolist(), strict=True
+    )
     assert set(steps) == {(0, 1, 1, 0.5), (1, 2, 2, 0.5), (2, 3, 4, 0)}
 
 
@@ -137,9 +137,9 @@ def test_fairrec_reads_the_last_accepted_items():
     assert np.where(present, places, -1).tolist() == [[2, 3], [-1, 1]]
 
 
-def test_the_guiding_welfare_ranks_returns_that_nash_ties_at_zero():
+def test_the_smoothed_welfare_ranks_returns_that_nash_ties_at_zero():
     rising = np.array([[-5.0, -5], [-5, 0], [0, 0], [0, 9], [1, 9]])
-    assert (np.diff(guiding_welfare(component("welfare", "nash"), rising, np.ones(2))) > 0).all()
+    assert (np.diff(component("welfare", "nash").smoothed(rising, np.full(2, 0.01))) > 0).all()
 
 
 def test_an_unknown_device_gets_a_mend():

@@ -4,14 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from morlrun.algos.deep.detours import Detours
-from morlrun.algos.deep.experience import Rollout, StepReplay, choose
-from morlrun.algos.deep.guidance import RETURN_FLOOR, guiding_welfare
-from morlrun.algos.deep.inputs import Inputs, Observer, States
-from morlrun.algos.deep.networks import OptionHead, Trunk
-from morlrun.algos.deep.nsw_dqn import NswDqn
-from morlrun.algos.deep.optimiser import Adam, follow, frozen_copy
-from morlrun.algos.deep.shell import Learner
+from morlrun.algos.deep.encoder import Inputs, ObservationEncoder, States
+from morlrun.algos.deep.experience import EzGreedy, Rollout, choose_candidates
+from morlrun.algos.deep.learner import Learner
+from morlrun.algos.deep.networks import CandidateHead, Trunk
+from morlrun.algos.deep.optimiser import Adam, frozen_copy, polyak_update
+from morlrun.algos.deep.replay import StepReplay
+from morlrun.algos.deep.train import OffPolicy
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.welfare.base import Welfare
 
@@ -30,16 +29,18 @@ def _dithered(states: States, scale: FloatArray) -> States:
 
 
 class QNetwork(nn.Module):
-    """Future returns `[states, options, objectives]`, as multiples of `unit`."""
+    """Future returns `[states, candidates, objectives]`, as multiples of `unit`."""
 
     unit: Tensor
 
-    def __init__(self, settings: NswDqn, observer: Observer, rng: np.random.Generator) -> None:
+    def __init__(
+        self, settings: OffPolicy, encoder: ObservationEncoder, rng: np.random.Generator
+    ) -> None:
         super().__init__()
-        self.trunk = Trunk(1, observer, settings.embedding, settings.hidden, rng)
-        self.head = OptionHead(1, observer, settings.hidden, observer.n_objectives, rng)
+        self.trunk = Trunk(1, encoder, settings.embedding, settings.hidden, rng)
+        self.head = CandidateHead(1, encoder, settings.hidden, encoder.n_objectives, rng)
         # In largest rewards, so that float32 holds it whatever the task pays.
-        self.register_buffer("unit", torch.ones(observer.n_objectives))
+        self.register_buffer("unit", torch.ones(encoder.n_objectives))
 
     def forward(self, inputs: Inputs) -> Tensor:
         values: Tensor = self.head(self.trunk(inputs), inputs)
@@ -52,42 +53,48 @@ class NswDqnLearner(Learner):
     epsilon: Tensor
 
     def __init__(
-        self, settings: NswDqn, observer: Observer, welfare: Welfare, rng: np.random.Generator
+        self,
+        settings: OffPolicy,
+        encoder: ObservationEncoder,
+        welfare: Welfare,
+        rng: np.random.Generator,
+        exploration: float,
+        floor: float,
     ) -> None:
-        super().__init__(settings, observer)
+        super().__init__(encoder, settings.critic_discount(encoder.task))
+        self._exploring_share, self._floor = exploration, floor
         self._settings, self._welfare = settings, welfare
-        self.actor = QNetwork(settings, observer, rng)
+        self.actor = QNetwork(settings, encoder, rng)
         self.target = frozen_copy(self.actor)
         self.optimiser = Adam(self.actor.parameters())
-        self.replay = StepReplay(settings.capacity, observer, self.discount, settings.rehearsal)
+        self.replay = StepReplay(settings.capacity, encoder, self.discount, settings.rehearsal)
         self.register_buffer("epsilon", torch.ones(()))
 
     def logits(self, states: States, inputs: Inputs) -> Tensor:
-        """W(accrued + gamma^t Q) for each option."""
-        task = self.observer.task
-        if states.t.min() > self.observer.steps:
+        """W(accrued + gamma^t Q) for each candidate."""
+        task = self.encoder.task
+        if states.t.min() > self.encoder.steps:
             states = _dithered(states, task.reward_scale)
-            inputs = self.observer(states)[0]
+            inputs = self.encoder(states)[0]
         future = (self.actor(inputs) * self.actor.unit).detach().cpu().numpy()
         weight = (task.gamma**states.t)[:, None] * task.reward_scale
         returns = states.accrued[:, None] + weight[:, None] * future
-        floor = self._settings.floor / RETURN_FLOOR
-        scores = guiding_welfare(self._welfare, returns, floor * task.reward_scale)
+        scores = self._welfare.smoothed(returns, self._floor * task.reward_scale)
         return torch.from_numpy(np.where(inputs.mask.cpu().numpy(), scores, -np.inf))
 
     def explore(self, states: States, inputs: Inputs, rng: np.random.Generator) -> IntArray:
         if not states.t.any():
-            self._detours = Detours(len(states.t), float(self.epsilon))
-        best = choose(self.logits(states, inputs), None)
-        return self._detours(best, inputs.mask.cpu().numpy(), rng)
+            self._exploration = EzGreedy(len(states.t), float(self.epsilon))
+        best = choose_candidates(self.logits(states, inputs), None)
+        return self._exploration(best, inputs.mask.cpu().numpy(), rng)
 
-    def absorb(self, rollout: Rollout, progress: float, rng: np.random.Generator) -> None:
-        settings, scale = self._settings, self.observer.task.reward_scale
+    def observe(self, rollout: Rollout, progress: float, rng: np.random.Generator) -> None:
+        settings, scale = self._settings, self.encoder.task.reward_scale
         if progress == 0:
             # The first, random episodes show the size of returns, so no objective rules the loss.
-            to_go = rollout.ahead(len(rollout.option), self.discount)[0] / scale
-            self.actor.unit.copy_(self.observer.tensor(np.sqrt(np.mean(to_go**2, axis=0)).clip(1)))
-        left = max(1 - progress / settings.exploration, 0)
+            to_go = rollout.n_step_returns(len(rollout.candidate), self.discount)[0] / scale
+            self.actor.unit.copy_(self.encoder.tensor(np.sqrt(np.mean(to_go**2, axis=0)).clip(1)))
+        left = max(1 - progress / self._exploring_share, 0)
         self.epsilon.fill_(settings.epsilon + (1 - settings.epsilon) * left)
         self.replay.record(rollout, rollout.reward[rollout.steps()] / scale)
 
@@ -95,11 +102,13 @@ class NswDqnLearner(Learner):
         count = self._settings.batch_size
         batch = self.replay.batch(count, rng)
         before, after = batch.inputs.rows(slice(count)), batch.inputs.rows(slice(count, None))
-        rows = torch.arange(count, device=self.observer.device)
+        rows = torch.arange(count, device=self.encoder.device)
         with torch.no_grad():
             reached = States._make(part[count:] for part in batch.states)
-            ahead = self.target(after)[rows, choose(self.logits(reached, after), None)]
-            target = batch.reward / self.actor.unit + batch.factor[:, None] * ahead
-        loss = nn.functional.mse_loss(self.actor(before)[rows, batch.option], target)
+            next_value = self.target(after)[
+                rows, choose_candidates(self.logits(reached, after), None)
+            ]
+            target = batch.reward / self.actor.unit + batch.bootstrap_discount[:, None] * next_value
+        loss = nn.functional.mse_loss(self.actor(before)[rows, batch.candidate], target)
         self.optimiser.step(loss, learning_rate)
-        follow(self.target, self.actor, self._settings.target_rate)
+        polyak_update(self.target, self.actor, self._settings.target_rate)

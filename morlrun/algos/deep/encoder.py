@@ -1,4 +1,4 @@
-"""States of any task, as tensors."""
+"""States of any task, as tensors on a device."""
 
 from typing import NamedTuple, Self
 
@@ -8,6 +8,25 @@ from torch import Tensor
 
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from morlrun.envs.base import Task
+from morlrun.errors import UserError
+
+
+def choose_device(name: str) -> torch.device:
+    """The device that `device=` names; "auto" is a CUDA GPU where there is one.
+
+    It also holds torch to one thread: sums then never depend on `threads`, and networks this
+    small gain more from running seeds side by side.
+    """
+    torch.set_num_threads(1)
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        device = torch.device(name)
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).splitlines()[0].split(". ")[0]
+        raise UserError(f"device={name} cannot be used ({cause}); use device=cpu") from error
+    return device
 
 
 class States(NamedTuple):
@@ -24,8 +43,8 @@ class Inputs(NamedTuple):
 
     codes: Tensor  # [states, codes]
     context: Tensor  # [states, width]
-    mask: Tensor  # [states, options]
-    options: Tensor | None  # [states, options, width]
+    mask: Tensor  # [states, candidates]
+    candidates: Tensor | None  # [states, candidates, width]
 
     def rows(self, index: Tensor | slice) -> Self:
         return type(self)._make(None if part is None else part[index] for part in self)
@@ -36,7 +55,7 @@ class Inputs(NamedTuple):
         return cls._make(None if parts[0] is None else torch.cat(parts) for parts in fields)
 
 
-class Observer:
+class ObservationEncoder:
     """Encodes the states of one task, for training episodes of at most `max_steps` steps."""
 
     def __init__(self, task: Task, max_steps: int, device: torch.device) -> None:
@@ -49,8 +68,8 @@ class Observer:
         self.example = States(probe.observation, probe.mask, task.shift[None], np.zeros(1, int))
         inputs, _ = self(self.example)
         self.context_width = inputs.context.shape[1]
-        self.n_options = inputs.mask.shape[1]
-        self.option_width = 0 if inputs.options is None else inputs.options.shape[2]
+        self.n_candidates = inputs.mask.shape[1]
+        self.candidate_width = 0 if inputs.candidates is None else inputs.candidates.shape[2]
 
     def __call__(self, states: States) -> tuple[Inputs, IntArray | None]:
         """The inputs, and `Features.actions`."""
@@ -69,7 +88,7 @@ class Observer:
             torch.as_tensor(features.codes.astype(np.int64), device=self.device),
             self.tensor(np.concatenate(parts, axis=1, dtype=np.float32)),
             torch.as_tensor(features.mask.copy(), device=self.device),
-            None if features.options is None else self.tensor(features.options),
+            None if features.candidates is None else self.tensor(features.candidates),
         )
         return inputs, features.actions
 
@@ -77,7 +96,10 @@ class Observer:
         """Numbers as float32 on the device."""
         return torch.as_tensor(np.require(values, np.float32, "W"), device=self.device)
 
+    def indices(self, values: IntArray) -> Tensor:
+        return torch.as_tensor(values, device=self.device)
 
-def actions_of(options: IntArray, shortlist: IntArray | None) -> IntArray:
-    """The action behind each chosen option, given `Features.actions`."""
-    return options if shortlist is None else shortlist[np.arange(len(options)), options]
+
+def actions_of(candidates: IntArray, shortlist: IntArray | None) -> IntArray:
+    """The action behind each chosen candidate, given `Features.actions`."""
+    return candidates if shortlist is None else shortlist[np.arange(len(candidates)), candidates]
