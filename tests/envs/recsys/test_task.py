@@ -92,7 +92,7 @@ def test_features_stay_finite_and_legal_at_the_edges(log_changes, settings):
     episodes, rows = task.start(20, np.random.default_rng(0)), np.arange(20)
     for t in range(task.horizon + 1):
         features = task.features(episodes.observation, episodes.mask)
-        assert np.isfinite(features.options).all() and np.isfinite(features.context).all()
+        assert np.isfinite(features.candidates).all() and np.isfinite(features.context).all()
         assert features.mask.any(axis=1).all()
         if t < task.horizon:
             assert episodes.mask[rows[:, None], features.actions][features.mask].all()
