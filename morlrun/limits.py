@@ -1,4 +1,4 @@
-"""Quick refusals of jobs that cannot fit."""
+"""What this machine offers, and quick refusals of jobs that cannot fit."""
 
 import os
 
@@ -18,6 +18,22 @@ def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def usable_device(name: str) -> str:
+    """The torch device that `device=` names; "auto" is a CUDA GPU where there is one."""
+    if name == "cpu":
+        return name
+    import torch
+
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        torch.zeros(1, device=name).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).splitlines()[0].split(". ")[0]
+        raise UserError(f"device={name} cannot be used ({cause}); use device=cpu") from error
+    return name
 
 
 def free_memory() -> int:

@@ -1,10 +1,17 @@
-"""The base of everything that a YAML file's `_target_` can name."""
+"""The base of everything that a YAML file's `_target_` can name, and the way to load one."""
 
 import hashlib
+import importlib
+import inspect
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from morlrun.errors import UserError
 
 
 def _existing(path: Path) -> Path:
@@ -13,6 +20,8 @@ def _existing(path: Path) -> Path:
         raise ValueError(f"{path} does not exist; check the path")
     return path
 
+
+Model = TypeVar("Model", bound=BaseModel)
 
 InputPath = Annotated[Path, AfterValidator(_existing)]
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -55,3 +64,88 @@ class Settings(BaseModel):
     def labels(self) -> list[str]:
         """Short phrases that every table must show with the result, such as "synthetic data"."""
         return []
+
+
+def settings_class(target: Any, base: type[Settings], owner: str) -> type[Settings]:
+    """The class that `_target_` names. Only a subclass of `base` is ever called."""
+    mend = f"it must name a subclass of {base.__module__}.{base.__name__}"
+    module, _, name = str(target).rpartition(".")
+    if not module:
+        raise UserError(f"{owner} has _target_: {target}; {mend}")
+    try:
+        found = getattr(importlib.import_module(module), name)
+    except Exception as error:
+        raise UserError(
+            f"{owner}: cannot import {target} ({type(error).__name__}: {error}); "
+            "install its module, or put it in the folder given to --config-dir"
+        ) from error
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise UserError(f"{owner} has _target_: {target}; {mend}")
+    if inspect.isabstract(found):
+        missing = ", ".join(sorted(found.__abstractmethods__))
+        raise UserError(f"{owner}: {target} is incomplete; define {missing}")
+    return found
+
+
+def load_settings(values: Mapping[str, Any], base: type[Settings], owner: str) -> Any:
+    """The object that a YAML file's values describe. `owner`, as `env=taxi`, is for messages."""
+    own = dict(values)
+    return validated(settings_class(own.pop("_target_", None), base, owner), own, owner)
+
+
+@cache
+def shipped_values(group: str) -> dict[str, dict[str, Any]]:
+    """The values of each option in `conf/GROUP`."""
+    from omegaconf import OmegaConf
+
+    options: dict[str, Any] = {}
+    for file in sorted((files("morlrun.conf") / group).iterdir(), key=str):
+        values: Any = OmegaConf.create(file.read_text("utf-8"))
+        values.pop("defaults", None)
+        options[file.name.removesuffix(".yaml")] = OmegaConf.to_container(values)
+    return options
+
+
+def shipped(group: str, option: str, **changes: Any) -> Any:
+    """`conf/GROUP/OPTION.yaml` as an object, without the command line or the tuned files."""
+    options = shipped_values(group)
+    if option not in options:
+        raise UserError(f"there is no {group} {option!r}; choose from {', '.join(options)}")
+    return load_settings({**options[option], **changes}, Settings, f"{group}={option}")
+
+
+def validated(kind: type[Model], values: Any, owner: str) -> Model:
+    """`values` as a `kind`, or one line about the first mistake."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        raise UserError(f"{owner}{': ' if owner else ''}{_describe(error, values)}") from error
+
+
+def _describe(error: ValidationError, values: Any) -> str:
+    problems = error.errors()
+    # In a union, the member that got furthest into the value has the most useful complaint.
+    places = [_place(problem["loc"], values) for problem in problems]
+    place = max((p for p in places if p[: len(places[0])] == places[0]), key=len)
+    relevant = [problem for problem, at in zip(problems, places, strict=True) if at == place]
+    first = next((p for p in relevant if not p["type"].endswith("_type")), relevant[0])
+    name = ".".join(map(str, place))
+    if first["type"] == "missing":
+        return f"{'.'.join([*map(str, place), str(first['loc'][-1])])} is missing; give it a value"
+    if first["type"] == "extra_forbidden":
+        return f"{name} is not a known key; check its spelling"
+    cause = first["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+    if not name or isinstance(first["input"], dict):
+        return f"{name}{': ' if name else ''}{cause}"
+    return f"{name}={'null' if first['input'] is None else first['input']} is not allowed: {cause}"
+
+
+def _place(location: tuple[int | str, ...], values: Any) -> list[int | str]:
+    """The steps of an error's location that exist in the input; the rest name union members."""
+    steps = []
+    for step in location:
+        in_list = isinstance(values, list) and isinstance(step, int) and step < len(values)
+        if in_list or (isinstance(values, dict) and step in values):
+            steps.append(step)
+            values = values[step]
+    return steps

@@ -1,5 +1,5 @@
 """Components with their shipped defaults, for tests that bypass the command line."""
 
-from morlrun.shipped import shipped as component
+from morlrun.settings import shipped as component
 
 __all__ = ["component"]

@@ -3,16 +3,42 @@
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from morlrun.errors import UserError
 from morlrun.version import VERSION
 
-_USAGE = """morlrun [-m] [KEY=VALUE ...]
-       morlrun list
-       morlrun report DIR... [out=DIR]
-       morlrun eval DIR... [KEY=VALUE ...] [out=DIR]
-       morlrun render DIR... [seed=N] [picks=N] [out=DIR]"""
+
+class Command(NamedTuple):
+    function: str
+    """`module:name`, imported when used. It takes the catalog and the remaining words, and says
+    whether everything succeeded."""
+    usage: str
+    summary: str
+
+
+COMMANDS = {
+    "list": Command(
+        "morlrun.cli.listing:list_options",
+        "",
+        "environments, algorithms, what fits what, experiments",
+    ),
+    "report": Command(
+        "morlrun.cli.commands:report",
+        "DIR... [out=DIR]",
+        "rebuild tables, figures and report.html from stored runs",
+    ),
+    "eval": Command(
+        "morlrun.cli.commands:evaluate",
+        "DIR... [KEY=VALUE ...] [out=DIR]",
+        "evaluate stored policies again, with no retraining",
+    ),
+    "render": Command(
+        "morlrun.cli.commands:render",
+        "DIR... [seed=N] [picks=N] [out=DIR]",
+        "a GIF of a stored policy acting",
+    ),
+}
 
 _DESCRIPTION = """\
 Train and evaluate fair multi-objective RL, with a proven bound beside each score.
@@ -24,13 +50,7 @@ examples:
   morlrun algo=maca env=recsys                        recommendation, on synthetic data
   morlrun experiment=ftn_table                        a published table beside ours
   morlrun env=taxi --cfg job                          every setting of a run
-  morlrun env=taxi seeds=20 out=outputs/taxi          repeat it to resume or add seeds
-
-commands:
-  list     environments, algorithms, what fits what, experiments
-  report   rebuild tables, figures and report.html from stored runs
-  eval     evaluate stored policies again, with no retraining
-  render   a GIF of a stored policy acting"""
+  morlrun env=taxi seeds=20 out=outputs/taxi          repeat it to resume or add seeds"""
 
 _EPILOGUE = """\
 top-level settings: seed, seeds, threads, device, out, checkpoint_seconds, tensorboard
@@ -45,10 +65,12 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser(choices: str = "") -> argparse.ArgumentParser:
+    usages = [f"morlrun {name} {command.usage}".strip() for name, command in COMMANDS.items()]
+    summaries = [f"  {name:<12}{command.summary}" for name, command in COMMANDS.items()]
     parser = _Parser(
         prog="morlrun",
-        usage=_USAGE,
-        description=_DESCRIPTION,
+        usage="\n       ".join(["morlrun [-m] [KEY=VALUE ...]", *usages]),
+        description="\n".join([_DESCRIPTION, "", "commands:", *summaries]),
         epilog=f"choices:\n{choices}\n\n{_EPILOGUE}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         add_help=False,

@@ -2,9 +2,10 @@
 
 from argparse import Namespace
 from pathlib import Path
+from pkgutil import resolve_name
 
 from morlrun.cli import describe
-from morlrun.cli.arguments import help_text
+from morlrun.cli.arguments import COMMANDS, help_text
 from morlrun.config.catalog import Catalog
 from morlrun.config.job_list import JobList, make_job_list
 from morlrun.config.overrides import Override, suggestion
@@ -21,15 +22,15 @@ def dispatch(arguments: Namespace) -> bool:
     if arguments.package and not arguments.cfg:
         raise UserError("--package goes with --cfg; add --cfg job")
     if words and "=" not in words[0] and not words[0].startswith("~"):
-        command = _COMMANDS.get(words[0])
+        command = COMMANDS.get(words[0])
         if command is None:
             raise UserError(
-                f"'{words[0]}' is not a command{suggestion(words[0], _COMMANDS)}; write settings "
-                f"as key=value, or use one of: {', '.join(_COMMANDS)}"
+                f"'{words[0]}' is not a command{suggestion(words[0], COMMANDS)}; write settings "
+                f"as key=value, or use one of: {', '.join(COMMANDS)}"
             )
         if arguments.cfg or arguments.info or arguments.multirun:
             raise UserError(f"{words[0]} takes no -m, --cfg or --info; drop the flag")
-        return command(catalog, words[1:])
+        return bool(resolve_name(command.function)(catalog, words[1:]))
     job_list = make_job_list(catalog, words, arguments.multirun)
     if arguments.info:
         describe.print_hydra_info(job_list, arguments.info)
@@ -42,26 +43,24 @@ def dispatch(arguments: Namespace) -> bool:
 
 def _run(job_list: JobList) -> bool:
     from morlrun.cli.progress import ProgressDisplay
+    from morlrun.cli.terminal import print_report
     from morlrun.runner.execute import execute
 
     with ProgressDisplay() as display:
         outcome = execute(job_list, display)
-    from morlrun.cli.printing import print_report
     from morlrun.runner.reporting import report_outcome
 
-    report = report_outcome(outcome)
-    print_report(report)
-    return not report.problems
+    return print_report(report_outcome(outcome))
 
 
-def _folders_and_settings(command: str, words: list[str]) -> tuple[list[Path], list[str]]:
+def folders_and_settings(command: str, words: list[str]) -> tuple[list[Path], list[str]]:
     folders = [word for word in words if "=" not in word or Path(word).is_dir()]
     if not folders:
         raise UserError(f"{command} needs a folder; give the out folder of an earlier command")
     return [Path(folder) for folder in folders], [word for word in words if word not in folders]
 
 
-def _take_out(settings: list[str]) -> tuple[Path | None, list[str]]:
+def take_out(settings: list[str]) -> tuple[Path | None, list[str]]:
     overrides = [Override.parse(setting, may_sweep=False) for setting in settings]
     given = [override.values(Path)[0] for override in overrides if override.key == "out"]
     if len(given) > 1:
@@ -70,42 +69,28 @@ def _take_out(settings: list[str]) -> tuple[Path | None, list[str]]:
     return (Path(given[0]).expanduser() if given and given[0] else None), rest
 
 
-def _list(catalog: Catalog, words: list[str]) -> bool:
-    from morlrun.cli.listing import print_listing
-
-    if words:
-        raise UserError(f"list takes no arguments; drop '{words[0]}'")
-    print_listing(catalog)
-    return True
-
-
-def _report(catalog: Catalog, words: list[str]) -> bool:
-    folders, settings = _folders_and_settings("report", words)
-    out, others = _take_out(settings)
+def report(catalog: Catalog, words: list[str]) -> bool:
+    folders, settings = folders_and_settings("report", words)
+    out, others = take_out(settings)
     if others:
         raise UserError(f"report takes only folders and out=DIR; drop {others[0]}")
-    from morlrun.cli.printing import print_report
+    from morlrun.cli.terminal import print_report
     from morlrun.runner.reporting import report_folders
 
-    report = report_folders(folders, out)
-    print_report(report)
-    return not report.problems
+    return print_report(report_folders(folders, out))
 
 
-def _evaluate(catalog: Catalog, words: list[str]) -> bool:
+def evaluate(catalog: Catalog, words: list[str]) -> bool:
     from morlrun.config.stored import stored_job_list
 
-    return _run(stored_job_list(catalog, *_folders_and_settings("eval", words)))
+    return _run(stored_job_list(catalog, *folders_and_settings("eval", words)))
 
 
-def _render(catalog: Catalog, words: list[str]) -> bool:
+def render(catalog: Catalog, words: list[str]) -> bool:
     from morlrun.runner.rendering import render_folders
 
-    folders, settings = _folders_and_settings("render", words)
-    out, others = _take_out(settings)
+    folders, settings = folders_and_settings("render", words)
+    out, others = take_out(settings)
     for line in render_folders(catalog, folders, others, out):
         print(line)
     return True
-
-
-_COMMANDS = {"list": _list, "report": _report, "eval": _evaluate, "render": _render}

@@ -7,8 +7,7 @@ from hydra._internal.hydra import Hydra
 from omegaconf import OmegaConf
 
 from morlrun.config.catalog import Catalog
-from morlrun.config.components import GROUPS
-from morlrun.config.job import Job
+from morlrun.config.job import GROUPS, Job
 from morlrun.config.job_list import JobList
 from morlrun.errors import UserError
 

@@ -4,6 +4,7 @@ from morlrun.algos.base import Algorithm
 from morlrun.cli.terminal import console, print_table
 from morlrun.config.catalog import Catalog
 from morlrun.envs.base import Environment
+from morlrun.errors import UserError
 
 _TITLES = {
     "env": "Environments",
@@ -13,7 +14,9 @@ _TITLES = {
 }
 
 
-def print_listing(catalog: Catalog) -> None:
+def list_options(catalog: Catalog, words: list[str]) -> bool:
+    if words:
+        raise UserError(f"list takes no arguments; drop '{words[0]}'")
     screen = console()
     for group, title in _TITLES.items():
         rows = [[option, catalog.summary(group, option)] for option in catalog.options(group)]
@@ -33,3 +36,4 @@ def print_listing(catalog: Catalog) -> None:
         for name in catalog.options("experiment")
     ]
     print_table(screen, "Experiments", ["experiment=", ""], experiments, 2)
+    return True

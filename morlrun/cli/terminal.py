@@ -1,14 +1,20 @@
-"""Consoles and tables that show text exactly as it is."""
+"""Tables and reports on the terminal, with all text shown exactly as it is."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from morlrun.store.out_folder import count_runs
 from morlrun.text import one_line
 
+if TYPE_CHECKING:
+    from morlrun.runner.reporting import Report
+
 _UNWRAPPED = 1000
+_MAX_ROWS = 200
 
 
 def console(stderr: bool = False) -> Console:
@@ -43,3 +49,29 @@ def print_table(
         table.add_row(*map(one_line, row), style="bold red" if row[0] == "FAILS" else None)
     screen.print(f"\n{one_line(title)}\n", style="bold")
     screen.print(table)
+
+
+def print_report(report: "Report") -> bool:
+    """Says whether the report is free of problems."""
+    screen = console()
+    for section in report.sections:
+        if section.description:
+            screen.print(f"\n{one_line(section.title)}", style="bold underline")
+            screen.print(one_line(section.description))
+        for table in section.tables + section.claims:
+            shown = table.rows[:_MAX_ROWS]
+            print_table(screen, table.title, table.header, shown, table.text_columns)
+            if len(shown) < len(table.rows):
+                screen.print(f"... and {len(table.rows) - len(shown)} more rows in table.md")
+            if table.notes:
+                screen.print(f"\n{one_line(' '.join(table.notes))}", style="dim")
+        for note in section.notes:
+            screen.print(one_line(note), style="dim")
+    screen.print(f"\nResults, tables, figures and report.html: {report.out}", soft_wrap=True)
+    reported = {run.record.run for section in report.sections for run in section.results.runs}
+    if (others := count_runs(report.out) - len(reported)) > 0:
+        screen.print(f"Other runs in that folder: {others}. `morlrun report` merges them all.")
+    errors = console(stderr=True)
+    for problem in report.problems:
+        errors.print(f"morlrun: {one_line(problem)}", style="red", soft_wrap=True)
+    return not report.problems

@@ -18,7 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from morlrun.config.components import GROUPS, target_class
+from morlrun.config.job import GROUPS, target_class
 from morlrun.config.overrides import quoted
 from morlrun.errors import UserError
 from morlrun.settings import Settings

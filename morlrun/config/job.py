@@ -1,4 +1,4 @@
-"""One validated combination of settings, with its seeds."""
+"""One checked combination of settings, with its seeds."""
 
 import hashlib
 import json
@@ -7,20 +7,52 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import AfterValidator, Field
 
 from morlrun.algos.base import Algorithm
 from morlrun.config.code_digest import code_digest
-from morlrun.config.components import Component, target_class, validated
+from morlrun.datasets.base import Dataset
 from morlrun.envs.base import Environment, Task
 from morlrun.protocols.base import Protocol
-from morlrun.settings import Settings
+from morlrun.settings import Settings, load_settings, settings_class
 from morlrun.store.out_folder import StoredRun, run_folder
-from morlrun.store.records import Case
+from morlrun.store.records import Case, ComponentRecord
 from morlrun.store.run_folder import RunFolder, TrialKey
 from morlrun.welfare.base import Welfare
+
+GROUPS: dict[str, type[Settings]] = {
+    "env": Environment,
+    "dataset": Dataset,
+    "algo": Algorithm,
+    "welfare": Welfare,
+    "protocol": Protocol,
+}
+
+Kind = TypeVar("Kind", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Component(Generic[Kind]):
+    """The option chosen in one group."""
+
+    option: str
+    settings: Kind
+
+    @cached_property
+    def record(self) -> ComponentRecord:
+        kind = type(self.settings)
+        values = self.settings.model_dump(exclude={"dataset"})
+        return ComponentRecord(
+            option=self.option,
+            target=f"{kind.__module__}.{kind.__name__}",
+            settings=json.loads(json.dumps(values, default=str)),
+        )
+
+
+def target_class(group: str, option: str, target: Any) -> type[Settings]:
+    return settings_class(target, GROUPS[group], f"{group}={option}")
 
 
 def _known_device(name: str) -> str:
@@ -48,10 +80,10 @@ def build_components(
     built: dict[str, Component[Any]] = {}
     for group in sorted(options, key=lambda group: group != "dataset"):
         own = dict(values[group])
-        kind = target_class(group, options[group], own.pop("_target_", None))
         if group == "env" and "dataset" in built:
             own["dataset"] = built["dataset"].settings
-        built[group] = Component(options[group], validated(kind, own, f"{group}={options[group]}"))
+        settings = load_settings(own, GROUPS[group], f"{group}={options[group]}")
+        built[group] = Component(options[group], settings)
     return {group: built[group] for group in options}
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from morlrun.config.catalog import Catalog, allow_imports_from
-from morlrun.config.components import validated
 from morlrun.config.job import Job, Options
 from morlrun.config.overrides import Override
 from morlrun.config.sweep import Expansion, expand
 from morlrun.errors import UserError
 from morlrun.report.layout import Layout, RunLayout
+from morlrun.settings import validated
 
 _SHARED_OPTIONS = ("out", "threads", "checkpoint_seconds", "tensorboard")
 

@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from morlrun.config.catalog import Catalog
-from morlrun.config.components import GROUPS, Component, target_class, validated
-from morlrun.config.job import Job, Options, build_components
+from morlrun.config.job import GROUPS, Component, Job, Options, build_components, target_class
 from morlrun.config.job_list import JobList, parse_overrides
-from morlrun.config.keys import Choice
 from morlrun.config.overrides import Override
-from morlrun.config.sweep import Expansion, swept_values, with_values
+from morlrun.config.sweep import Choice, Expansion, swept_values, with_values
 from morlrun.errors import UserError
+from morlrun.settings import validated
 from morlrun.store.out_folder import StoredRun, find_runs
 from morlrun.store.records import ComponentRecord
 

@@ -1,21 +1,106 @@
-"""Overrides, expanded into jobs. Hydra composes once for each combination of groups."""
+"""Overrides, matched to settings and expanded into jobs."""
 
 import copy
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from morlrun.config.catalog import Catalog
-from morlrun.config.components import GROUPS, target_class, validated
-from morlrun.config.job import Job, Options, build_components
-from morlrun.config.keys import Choice, unused
-from morlrun.config.overrides import MAX_JOBS, Override
+from morlrun.config.job import GROUPS, Job, Options, build_components, target_class
+from morlrun.config.overrides import MAX_JOBS, Override, suggestion
 from morlrun.errors import UserError
+from morlrun.settings import Settings, validated
+
+
+class Setting(NamedTuple):
+    path: str  # such as `env.depth` or `seeds`
+    annotation: Any
+
+
+def _setting_names(kind: type[Settings]) -> list[str]:
+    return [name for name in kind.model_fields if name not in GROUPS]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One combination of group options, and so one set of settings."""
+
+    options: Mapping[str, str]
+    classes: Mapping[str, type[Settings]]
+
+    def setting(self, key: str) -> Setting | None:
+        head, *rest = key.split(".")
+        if head in Options.model_fields and not rest:
+            return Setting(head, Options.model_fields[head].annotation)
+        if head in GROUPS and rest:
+            groups, (head, *rest) = [head], rest
+        else:
+            groups = list(self.classes)
+        owners = [
+            g for g in groups if g in self.classes and head in _setting_names(self.classes[g])
+        ]
+        if len(owners) > 1:
+            candidates = " or ".join(f"{group}.{key}" for group in owners)
+            raise UserError(f"'{key}' is ambiguous; write {candidates}")
+        if not owners:
+            return None
+        annotation = Any if rest else self.classes[owners[0]].model_fields[head].annotation
+        return Setting(".".join([owners[0], head, *rest]), annotation)
+
+    def settings(self, overrides: Sequence[Override]) -> dict[Override, Setting]:
+        """The overrides that apply here."""
+        matched: dict[Override, Setting] = {}
+        for override in overrides:
+            setting = self.setting(override.key)
+            if setting is None:
+                continue
+            for other, taken in matched.items():
+                if taken.path == setting.path:
+                    raise UserError(f"{other} and {override} both set {setting.path}; keep one")
+            matched[override] = setting
+        return matched
+
+
+def _unused(override: Override, choices: Sequence[Choice], catalog: Catalog) -> UserError:
+    """The error for an override that no job has a setting for."""
+    head, *rest = override.key.split(".")
+    if head == "dataset" and all("dataset" not in choice.options for choice in choices):
+        env = choices[0].options["env"]
+        return UserError(f"env={env} takes no data set; drop {override}, or use env=recsys")
+    groups, name = ([head], rest[0]) if head in GROUPS and rest else (list(GROUPS), head)
+    known = {
+        group: list(dict.fromkeys(names))
+        for group in groups
+        if (
+            names := [
+                n for c in choices if group in c.classes for n in _setting_names(c.classes[group])
+            ]
+        )
+    }
+    for group in groups:
+        owners = [o for o, kind in catalog.classes(group).items() if name in _setting_names(kind)]
+        if owners:
+            shown = group if group in choices[0].options else "env"
+            chosen = ",".join(
+                dict.fromkeys(c.options[shown] for c in choices if shown in c.options)
+            )
+            return UserError(
+                f"{shown}={chosen} has no setting '{name}' (it belongs to "
+                f"{group}={','.join(owners)}); {chosen} has: "
+                f"{', '.join(known.get(shown, ['no settings']))}"
+            )
+    names = [n for each in known.values() for n in each]
+    if len(groups) > 1:
+        names += [*Options.model_fields, *GROUPS, "experiment"]
+    return UserError(
+        f"there is no setting '{override.key}'{suggestion(name, names)}; "
+        "add --cfg job to see every setting"
+    )
 
 
 @dataclass
@@ -29,7 +114,7 @@ class Expansion:
     def require_used(self, overrides: Sequence[Override], catalog: Catalog) -> None:
         for override in overrides:
             if override not in self.used:
-                raise unused(override, self.choices, catalog)
+                raise _unused(override, self.choices, catalog)
 
 
 def expand(catalog: Catalog, layers: Sequence[Sequence[Override]], label: str = "") -> Expansion:
@@ -65,8 +150,8 @@ def swept_values(
     """The values of each overridden setting, by its path. Adds the overrides taken to `used`."""
     swept = {}
     for layer in layers:
-        for override, place in choice.places(layer).items():
-            swept[place.path] = override.values(place.annotation)
+        for override, setting in choice.settings(layer).items():
+            swept[setting.path] = override.values(setting.annotation)
             used.add(override)
     return swept
 

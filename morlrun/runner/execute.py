@@ -14,7 +14,7 @@ from morlrun.runner.listener import Failure, ProgressListener, failure_of
 from morlrun.runner.pool import Pool
 from morlrun.runner.preflight import check_job, check_options
 from morlrun.runner.tasks import Tasks
-from morlrun.runner.tensorboard_log import TensorBoardLog, events_folder
+from morlrun.runner.training import TensorBoardLog, events_folder
 from morlrun.runner.trial import Trial
 from morlrun.store.files import prepare_out
 from morlrun.store.out_folder import StoredRun, save_experiment
@@ -34,8 +34,9 @@ class Outcome:
     failures: list[Failure] = field(default_factory=list)
 
 
-def execute(job_list: JobList, listener: ProgressListener) -> Outcome:
-    tasks = Tasks()
+def execute(job_list: JobList, listener: ProgressListener, tasks: Tasks | None = None) -> Outcome:
+    """Calls that are given the same `tasks` build each task and bound once."""
+    tasks = tasks or Tasks()
     check_options(job_list)
     launcher = None
     if job_list.launcher:

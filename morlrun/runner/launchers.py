@@ -22,8 +22,7 @@ from morlrun.config.overrides import Override
 from morlrun.errors import StorageError, UserError
 from morlrun.limits import usable_cores
 from morlrun.runner.listener import ProgressListener
-from morlrun.runner.pool import Pool
-from morlrun.runner.processes import block_interrupts, exit_with, kill
+from morlrun.runner.pool import Pool, block_interrupts, exit_with, kill
 from morlrun.runner.tasks import Tasks
 from morlrun.runner.trial import Trial
 

@@ -10,7 +10,9 @@ from morlrun.config.job import Job
 from morlrun.config.job_list import JobList
 from morlrun.envs.base import Capability, Task
 from morlrun.errors import NotApplicableError, UserError
+from morlrun.limits import usable_device
 from morlrun.runner.tasks import Tasks
+from morlrun.settings import load_settings
 from morlrun.store.run_folder import TrialKey
 
 
@@ -20,12 +22,7 @@ def check_options(job_list: JobList) -> None:
     for device in {job.options.device for job in job_list.jobs} - {"auto", "cpu"}:
         if not any(job.algo.uses_device for job in job_list.jobs):
             raise UserError(f"device={device} is for neural learners; drop it to use the CPU")
-        import torch
-
-        try:
-            torch.empty(1, device=device)
-        except (AssertionError, RuntimeError) as error:
-            raise UserError(f"device={device} is not available here; use device=cpu") from error
+        usable_device(device)
 
 
 def fitting_algorithms(catalog: Catalog, offers: Iterable[Capability]) -> dict[str, Any]:
@@ -65,12 +62,11 @@ def _passing_algorithms(job: Job, task: Task, catalog: Catalog) -> list[str]:
     """The algorithms that pass the same checks with their default settings."""
     passing = []
     for option, kind in fitting_algorithms(catalog, task.offers).items():
-        defaults = {k: v for k, v in catalog.file("algo", option).items() if k != "_target_"}
         try:
-            algorithm = kind.model_validate(defaults)
+            algorithm = load_settings(catalog.file("algo", option), kind, option)
             job.protocol.check(task, algorithm)
             algorithm.check(task, job.welfare)
-        except (UserError, ValueError):
+        except UserError:
             continue
         passing.append(option)
     return passing

@@ -15,11 +15,11 @@ from morlrun.envs.base import Task
 from morlrun.errors import DivergedError, StorageError, UserError
 from morlrun.optimum.bound import Bound
 from morlrun.protocols.scores import passes_bound, result_columns
-from morlrun.runner.tensorboard_log import TensorBoardLog, events_folder
-from morlrun.runner.training import StoredTraining
+from morlrun.runner.training import StoredTraining, TensorBoardLog, events_folder
 from morlrun.store.records import SeedRecord
 from morlrun.store.run_folder import RunFolder, TrialKey
 from morlrun.streams import Stream, random_stream
+from morlrun.text import one_line
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +53,12 @@ class Trial:
                 earlier_seconds = train_seconds = trained.train_seconds
         _require_numbers(arrays)
         training.measure_memory()
+
+        def fresh_copy(on: Task = task) -> Policy:
+            return self._load(on, arrays)
+
         rng = random_stream(key.seed, Stream.EVALUATION)
-        evaluation = job.protocol.evaluate(task, policy, lambda: self._load(task, arrays), rng)
+        evaluation = job.protocol.evaluate(task, policy, fresh_copy, rng)
         result = SeedRecord(
             seed=key.seed,
             case=key.case,
@@ -82,7 +86,7 @@ class Trial:
         except Exception as error:
             expected = isinstance(error, UserError | DivergedError)
             cause = str(error) if expected else f"{type(error).__name__}: {error}"
-            self.folder.save_failure(self.key, " ".join(cause.split()), traceback.format_exc())
+            self.folder.save_failure(self.key, one_line(cause), traceback.format_exc())
 
 
 def _require_numbers(arrays: NamedArrays) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import re
 import secrets
 import tempfile
@@ -14,6 +13,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from morlrun.errors import StorageError, UserError
+from morlrun.files import replacing
 from morlrun.store.records import FORMAT_VERSION, Record
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
@@ -23,17 +23,10 @@ _ABANDONED_SECONDS = 3600
 
 def write_atomically(path: Path, content: bytes | str) -> None:
     """A reader sees the old file or the whole new one, whenever the writer is killed."""
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        with replacing(path) as partial:
+            partial.write_bytes(content.encode() if isinstance(content, str) else content)
     except OSError as error:
-        if os.path.lexists(partial):
-            partial.unlink()
         raise StorageError(
             f"cannot write {path}: {error.strerror}. Stored runs are intact; make room, then "
             "repeat the command with the same out to resume"
