@@ -9,7 +9,7 @@ import gymnasium
 
 from morlrun.envs.base import Split
 from morlrun.envs.gym.view import ShortlistEnv, TabularEnv
-from morlrun.shipped import shipped
+from morlrun.settings import shipped
 
 
 def tabular_env(option: str, render_mode: None = None, **settings: Any) -> TabularEnv:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from morlrun.envs.base import Task
-from morlrun.errors import UserError
+from morlrun.limits import usable_device
 
 
 def choose_device(name: str) -> torch.device:
@@ -18,15 +18,7 @@ def choose_device(name: str) -> torch.device:
     small gain more from running seeds side by side.
     """
     torch.set_num_threads(1)
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        device = torch.device(name)
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0].split(". ")[0]
-        raise UserError(f"device={name} cannot be used ({cause}); use device=cpu") from error
-    return device
+    return torch.device(usable_device(name))
 
 
 class States(NamedTuple):
