@@ -1,13 +1,14 @@
 """The array model that every tabular task shares."""
 
+import json
 from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray, NamedArrays
 from morlrun.envs.base import Capability, Environment, Episodes, Features, Split, Task
 from morlrun.envs.transitions import Transitions
 from morlrun.errors import UserError
@@ -39,6 +40,7 @@ class TabularTask(Task):
 
     A state without outcomes is terminal. `factors` `[states, parts]` optionally describes each
     state by small integers (a row, a column, ...), which networks generalise over.
+    `n_states` is needed only where the last states appear in no outcome.
     """
 
     offers = _TABULAR
@@ -59,13 +61,14 @@ class TabularTask(Task):
         terminal: ArrayLike = False,
         start_probability: ArrayLike | None = None,
         factors: ArrayLike | None = None,
+        n_states: int = 0,
     ) -> None:
         source, action, target = (np.asarray(a, np.int64) for a in (state, action, next_state))
         self.objectives, self.horizon, self.gamma = tuple(objectives), horizon, gamma
         self.starts: IntArray = np.atleast_1d(np.asarray(starts, np.int64))
         odds = np.ones(len(self.starts)) if start_probability is None else start_probability
         self.start_probability: FloatArray = np.asarray(odds, np.float64) / np.sum(odds)
-        self.n_states = int(max(source.max(), target.max(), self.starts.max())) + 1
+        self.n_states = int(max(source.max(), target.max(), self.starts.max(), n_states - 1)) + 1
         self.n_actions = int(action.max()) + 1
         n_pairs = self.n_states * self.n_actions
         require_model_fits(max(n_pairs, len(source)), len(objectives), "use a smaller task")
@@ -140,3 +143,20 @@ class TabularEnvironment(Environment):
     """An environment whose `build` returns a `TabularTask`."""
 
     offers: ClassVar[frozenset[Capability]] = _TABULAR
+
+    def model_arrays(self, task: TabularTask) -> NamedArrays | None:
+        """What a run stores so that it loads without its input file; None if it needs none."""
+        return None
+
+    def restore(self, arrays: NamedArrays) -> TabularTask:
+        """The task that `model_arrays` came from."""
+        raise NotImplementedError
+
+
+def text_array(value: Any) -> AnyArray:
+    """Names or notes as JSON, which can be stored among arrays."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def text_of(array: AnyArray) -> Any:
+    return json.loads(array.tobytes())
