@@ -139,33 +139,26 @@ class Random(Algorithm):
 
 
 class Ranker(Algorithm):
-    """A rule over what the recommendation task has already fitted."""
+    """A fixed rule over what the recommendation task has already fitted."""
 
     needs: ClassVar[frozenset[Capability]] = frozenset({Capability.RECOMMENDATION})
 
-    @abstractmethod
-    def policy(self, task: "RecsysTask") -> Policy:
-        """The rule."""
-
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
         return self.load(task, welfare, {})
-
-    def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
-        return self.policy(cast("RecsysTask", task))
 
 
 class Popular(Ranker):
     """The candidate that most training users accepted."""
 
-    def policy(self, task: "RecsysTask") -> Policy:
-        return PopularPolicy(task)
+    def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
+        return PopularPolicy(cast("RecsysTask", task))
 
 
 class Mf(Ranker):
     """The candidate likeliest to be accepted."""
 
-    def policy(self, task: "RecsysTask") -> Policy:
-        return RerankPolicy(task, {})
+    def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
+        return RerankPolicy(cast("RecsysTask", task), {})
 
 
 class Oracle(Ranker):
@@ -174,14 +167,12 @@ class Oracle(Ranker):
     def labels(self) -> list[str]:
         return ["oracle: a ceiling that sees the answers"]
 
-    def policy(self, task: "RecsysTask") -> Policy:
-        return OraclePolicy(task)
+    def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
+        return OraclePolicy(cast("RecsysTask", task))
 
 
-class MfRerank(Algorithm):
+class MfRerank(Ranker):
     """The chance of acceptance, scaled by what the item would add to the other objectives."""
-
-    needs: ClassVar[frozenset[Capability]] = Ranker.needs
 
     strength: Annotated[float, Field(ge=0, le=1000)] | None
 

@@ -3,11 +3,9 @@
 import contextlib
 import hashlib
 import json
-import tempfile
-import threading
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -15,15 +13,16 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from morlrun.datasets.base import Dataset, Grouping, Interactions
+from morlrun.files import replacing
 from morlrun.readers.files import Source, reading
 from morlrun.settings import InputPath, file_digest
+from morlrun.sharing import Recent
 
 _ARRAYS = ("user", "item", "rating", "time", "item_time")
 _KEPT_IN_MEMORY = 2
 _CODE = Path(__file__).parents[1]
 
-_recent: dict[Path, Interactions] = {}
-_lock = threading.Lock()
+_recent: Recent[Interactions] = Recent()
 
 
 class FileDataset(Dataset):
@@ -48,9 +47,10 @@ class FileDataset(Dataset):
         )
         settings = self.model_dump_json(exclude={"path"})
         key = " ".join([type(self).__qualname__, settings, self.fingerprint(), *code])
-        return _cached(
-            hashlib.sha256(key.encode()).hexdigest(), lambda: self.prepare(self.sources())
-        )
+        name = hashlib.sha256(key.encode()).hexdigest()
+        path = user_cache_path("morlrun") / "prepared" / f"{name}.safetensors"
+        read = partial(_cached, path, lambda: self.prepare(self.sources()))
+        return _recent.get(path, read, _KEPT_IN_MEMORY)
 
 
 @cache
@@ -65,20 +65,14 @@ def _content_digest(source: Source) -> str:
         return _digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
-def _cached(key: str, prepare: Callable[[], Interactions]) -> Interactions:
+def _cached(path: Path, prepare: Callable[[], Interactions]) -> Interactions:
     """A cache that is damaged or cannot be written costs time, and nothing else."""
-    path = user_cache_path("morlrun") / "prepared" / f"{key}.safetensors"
-    with _lock:
-        if path not in _recent:
-            if len(_recent) >= _KEPT_IN_MEMORY:
-                del _recent[next(iter(_recent))]
-            with contextlib.suppress(OSError, SafetensorError):
-                _recent[path] = _read(path)
-        if path not in _recent:
-            _recent[path] = prepare()
-            with contextlib.suppress(OSError, SafetensorError):
-                _write(path, _recent[path])
-        return _recent[path]
+    with contextlib.suppress(OSError, SafetensorError):
+        return _read(path)
+    data = prepare()
+    with contextlib.suppress(OSError, SafetensorError):
+        _write(path, data)
+    return data
 
 
 def _write(path: Path, data: Interactions) -> None:
@@ -90,11 +84,8 @@ def _write(path: Path, data: Interactions) -> None:
         "groupings": {name: each.names for name, each in data.groupings.items()},
         "notes": data.notes,
     }
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        partial = Path(folder, path.name)
-        save_file(arrays, partial, {"facts": json.dumps(facts)})
-        partial.replace(path)
+    with replacing(path) as unfinished:
+        save_file(arrays, unfinished, {"facts": json.dumps(facts)})
 
 
 def _read(path: Path) -> Interactions:

@@ -57,25 +57,20 @@ class MovieLens(FileDataset):
         path = self.path or locate(self.release, self.url, self.sha256)
         return find_files(path, self.files, f"{self.release}, or choose the dataset that it is")
 
+    def prepare(self, sources: list[Source]) -> Interactions:
+        from morlrun.datasets.movielens_files import READERS
+
+        return READERS[self.release](*sources)
+
 
 class MovieLens100K(MovieLens):
     release: ClassVar[str] = "ml-100k"
     files: ClassVar[tuple[str, str]] = ("u.data", "u.item")
 
-    def prepare(self, sources: list[Source]) -> Interactions:
-        from morlrun.datasets.movielens_files import read_100k
-
-        return read_100k(*sources)
-
 
 class MovieLens1M(MovieLens):
     release: ClassVar[str] = "ml-1m"
     files: ClassVar[tuple[str, str]] = ("ratings.dat", "movies.dat")
-
-    def prepare(self, sources: list[Source]) -> Interactions:
-        from morlrun.datasets.movielens_files import read_1m
-
-        return read_1m(*sources)
 
 
 class MovieLensLatestSmall(MovieLens):
@@ -83,8 +78,3 @@ class MovieLensLatestSmall(MovieLens):
 
     release: ClassVar[str] = "ml-latest-small"
     files: ClassVar[tuple[str, str]] = ("ratings.csv", "movies.csv")
-
-    def prepare(self, sources: list[Source]) -> Interactions:
-        from morlrun.datasets.movielens_files import read_latest
-
-        return read_latest(*sources)

@@ -55,6 +55,9 @@ def read_latest(ratings: Source, films: Source) -> Interactions:
     return _join(read_table(ratings, _RATINGS, (), mend), films, catalogue.texts("movieId"), genres)
 
 
+READERS = {"ml-100k": read_100k, "ml-1m": read_1m, "ml-latest-small": read_latest}
+
+
 def _genres(joined: Texts) -> Grouping:
     lists = pc.split_pattern(joined, "|")
     genre, names = distinct(lists.flatten())

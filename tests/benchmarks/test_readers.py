@@ -13,7 +13,7 @@ import pytest
 
 MEASURE = """
 import json, sys, time
-from morlrun.shipped import shipped
+from morlrun.settings import shipped
 started = time.perf_counter()
 group, option, path = sys.argv[1:]
 if group == "env":

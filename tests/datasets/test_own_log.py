@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from morlrun.datasets import files
 from morlrun.datasets.own_log import OwnLog
 from morlrun.errors import UserError
+from morlrun.sharing import Recent
 from tests.components import component
 
 LOG = """user,item,group,rating,timestamp
@@ -89,12 +90,12 @@ def test_the_cache_follows_content(write, monkeypatch, private_cache):
     first, fingerprint = load(path), component("dataset", "csv", path=path).fingerprint()
     assert load(write(LOG, "copy.csv")) is first
 
-    files._recent.clear()
+    monkeypatch.setattr(files, "_recent", Recent())
     stored = load(path)
     assert (rows(stored), stored.notes, len(prepared)) == (rows(first), first.notes, 1)
     assert np.array_equal(stored.groupings["group"].member, first.groupings["group"].member)
 
-    files._recent.clear()
+    monkeypatch.setattr(files, "_recent", Recent())
     (file,) = private_cache.glob("prepared/*")
     file.write_bytes(file.read_bytes()[:-9])
     assert (rows(load(path)), len(prepared)) == (rows(first), 2)
