@@ -19,7 +19,7 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "list": Command(
-        "morlrun.cli.listing:list_options",
+        "morlrun.cli.describe:list_options",
         "",
         "environments, algorithms, what fits what, experiments",
     ),

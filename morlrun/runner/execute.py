@@ -12,8 +12,7 @@ from morlrun.errors import MissingDataError, NotApplicableError
 from morlrun.limits import usable_cores
 from morlrun.runner.listener import Failure, ProgressListener, failure_of
 from morlrun.runner.pool import Pool
-from morlrun.runner.preflight import check_job, check_options
-from morlrun.runner.tasks import Tasks
+from morlrun.runner.tasks import Tasks, check_job, check_options
 from morlrun.runner.training import TensorBoardLog, events_folder
 from morlrun.runner.trial import Trial
 from morlrun.store.files import prepare_out

@@ -1,10 +1,18 @@
-"""Built tasks and their bounds, shared between the seeds and jobs of one command."""
+"""Tasks and bounds, built once for a command, and the checks on them before any training."""
 
-from collections.abc import Callable, Hashable
+import importlib.util
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
 
+from morlrun.algos.base import Algorithm
+from morlrun.config.catalog import Catalog
 from morlrun.config.job import Job
-from morlrun.envs.base import Task
+from morlrun.config.job_list import JobList
+from morlrun.envs.base import Capability, Task
+from morlrun.errors import NotApplicableError, UserError
+from morlrun.limits import usable_device
 from morlrun.optimum.bound import Bound, best_possible
+from morlrun.settings import load_settings
 from morlrun.sharing import Recent
 from morlrun.store.run_folder import TrialKey
 
@@ -30,3 +38,67 @@ class Tasks:
         return self._bounds.get(
             cached_as, lambda: best_possible(self.task(job, key), job.welfare, tick), _BOUNDS_KEPT
         )
+
+
+def check_options(job_list: JobList) -> None:
+    if job_list.options.tensorboard and importlib.util.find_spec("tensorboard") is None:
+        raise UserError("tensorboard=true needs TensorBoard; run: pip install tensorboard")
+    for device in {job.options.device for job in job_list.jobs} - {"auto", "cpu"}:
+        if not any(job.algo.uses_device for job in job_list.jobs):
+            raise UserError(f"device={device} is for neural learners; drop it to use the CPU")
+        usable_device(device)
+
+
+def fitting_algorithms(catalog: Catalog, offers: Iterable[Capability]) -> dict[str, Any]:
+    """The algorithms, by option, whose needs a task meets."""
+    return {
+        option: kind
+        for option, kind in catalog.classes("algo").items()
+        if issubclass(kind, Algorithm) and kind.needs <= set(offers)
+    }
+
+
+def check_job(job: Job, catalog: Catalog, tasks: Tasks) -> list[str]:
+    """Raise if the job cannot work. Returns the tasks' notes on their input."""
+    notes: list[str] = []
+    _require_needs(job, job.env.offers, catalog)
+    for case in range(len(job.cases)):
+        task = tasks.task(job, TrialKey(job.seeds[0], case))
+        _require_needs(job, task.offers, catalog)
+        job.welfare.compiled()
+        task.check(job.welfare)
+        try:
+            job.protocol.check(task, job.algo)
+            job.algo.check(task, job.acting_welfare)
+        except NotApplicableError as error:
+            raise _refusal(job, str(error), _passing_algorithms(job, task, catalog)) from error
+        notes += task.notes
+    return list(dict.fromkeys(notes))
+
+
+def _require_needs(job: Job, offers: frozenset[Capability], catalog: Catalog) -> None:
+    if lacking := sorted(need.value for need in job.algo.needs - offers):
+        cause = f"it needs {' and '.join(lacking)}"
+        raise _refusal(job, cause, fitting_algorithms(catalog, offers))
+
+
+def _passing_algorithms(job: Job, task: Task, catalog: Catalog) -> list[str]:
+    """The algorithms that pass the same checks with their default settings."""
+    passing = []
+    for option, kind in fitting_algorithms(catalog, task.offers).items():
+        try:
+            algorithm = load_settings(catalog.file("algo", option), kind, option)
+            job.protocol.check(task, algorithm)
+            algorithm.check(task, job.welfare)
+        except UserError:
+            continue
+        passing.append(option)
+    return passing
+
+
+def _refusal(job: Job, cause: str, fitting: Iterable[str]) -> NotApplicableError:
+    algo, env = job.components["algo"].option, job.components["env"].option
+    others = ", ".join(option for option in fitting if option != algo) or "none"
+    error = NotApplicableError(f"algo={algo} cannot run on env={env}: {cause}. These fit: {others}")
+    error.add_note(cause)
+    return error
