@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from morlrun.algos.deep.encoder import Inputs, ObservationEncoder, States
+from morlrun.algos.deep.encoder import Inputs, States
 from morlrun.algos.deep.experience import Rollout
 from morlrun.algos.deep.learner import Learner
-from morlrun.algos.deep.networks import OUTPUT_GAIN, Actor, Linear, Trunk
+from morlrun.algos.deep.networks import OUTPUT_GAIN, Actor, Linear, NetworkSpec, Trunk
 from morlrun.algos.deep.optimiser import Adam
 from morlrun.algos.deep.train import OnPolicy
 
@@ -27,17 +27,10 @@ def policy_gradient_loss(
 class StateCritic(nn.Module):
     """`outputs` numbers for each state: `[members, states, outputs]`."""
 
-    def __init__(
-        self,
-        ensemble_size: int,
-        outputs: int,
-        settings: OnPolicy,
-        encoder: ObservationEncoder,
-        rng: np.random.Generator,
-    ) -> None:
+    def __init__(self, members: int, outputs: int, spec: NetworkSpec) -> None:
         super().__init__()
-        self.trunk = Trunk(ensemble_size, encoder, settings.embedding, settings.hidden, rng)
-        self.head = Linear(ensemble_size, settings.hidden, outputs, rng, OUTPUT_GAIN)
+        self.trunk = Trunk(members, spec)
+        self.head = Linear(members, spec.hidden, outputs, spec.rng, OUTPUT_GAIN)
 
     def forward(self, inputs: Inputs) -> Tensor:
         values: Tensor = self.head(self.trunk(inputs))
@@ -52,15 +45,15 @@ class A2cLearner(Learner):
     def __init__(
         self,
         settings: OnPolicy,
-        encoder: ObservationEncoder,
-        rng: np.random.Generator,
+        spec: NetworkSpec,
         weights: list[float] | None = None,
         critic: StateCritic | None = None,
     ) -> None:
+        encoder = spec.encoder
         super().__init__(encoder, settings.critic_discount(encoder.task))
         self.settings = settings
-        self.critic = critic or StateCritic(encoder.n_objectives, 1, settings, encoder, rng)
-        self.actor = Actor(1, encoder, settings.embedding, settings.hidden, rng)
+        self.critic = critic or StateCritic(encoder.n_objectives, 1, spec)
+        self.actor = Actor(1, spec)
         self.optimiser = Adam([*self.actor.parameters(), *self.critic.parameters()])
         given = np.asarray(weights or np.ones(encoder.n_objectives))
         self.register_buffer("weights", encoder.tensor(given / given.sum()))

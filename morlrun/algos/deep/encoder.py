@@ -61,7 +61,9 @@ class ObservationEncoder:
         inputs, _ = self(self.example)
         self.context_width = inputs.context.shape[1]
         self.n_candidates = inputs.mask.shape[1]
-        self.candidate_width = 0 if inputs.candidates is None else inputs.candidates.shape[2]
+        choices = inputs.mask if inputs.candidates is None else inputs.candidates
+        self.choice_width = choices.shape[-1]
+        """How many numbers describe a choice: a candidate's features, or else one for each."""
 
     def __call__(self, states: States) -> tuple[Inputs, IntArray | None]:
         """The inputs, and `Features.actions`."""

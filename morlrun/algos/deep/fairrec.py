@@ -5,15 +5,14 @@ The update is in `fairrec_update.py`.
 
 from typing import TYPE_CHECKING, Annotated
 
-import numpy as np
 from pydantic import Field
 
 from morlrun.algos.deep.train import OffPolicy, Strength
 from morlrun.welfare.base import Welfare
 
 if TYPE_CHECKING:
-    from morlrun.algos.deep.encoder import ObservationEncoder
     from morlrun.algos.deep.learner import Learner
+    from morlrun.algos.deep.networks import NetworkSpec
 
 
 class FairRec(OffPolicy):
@@ -23,11 +22,7 @@ class FairRec(OffPolicy):
     recent: Annotated[int, Field(ge=1, le=100)]
     fairness_bonus: Strength
 
-    def learner(
-        self, encoder: "ObservationEncoder", welfare: Welfare, rng: np.random.Generator
-    ) -> "Learner":
+    def learner(self, spec: "NetworkSpec", welfare: Welfare) -> "Learner":
         from morlrun.algos.deep.fairrec_update import FairRecLearner
 
-        return FairRecLearner(
-            self, encoder, rng, noise=self.noise, recent=self.recent, bonus=self.fairness_bonus
-        )
+        return FairRecLearner(self, spec, self.noise, self.recent, self.fairness_bonus)

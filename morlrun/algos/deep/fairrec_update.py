@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from morlrun.algos.deep.encoder import Inputs, ObservationEncoder, States
+from morlrun.algos.deep.encoder import Inputs, States
 from morlrun.algos.deep.experience import EzGreedy, Rollout, choose_candidates
 from morlrun.algos.deep.learner import Learner
 from morlrun.algos.deep.networks import (
@@ -17,6 +17,7 @@ from morlrun.algos.deep.networks import (
     OUTPUT_GAIN,
     InputLayer,
     Linear,
+    NetworkSpec,
     expected_candidate,
     random_weights,
 )
@@ -70,14 +71,12 @@ def last_true(flags: BoolArray, count: int) -> tuple[IntArray, BoolArray]:
 class StateNetwork(nn.Module):
     """The user's preference, attended over recent items, joined with the fairness status."""
 
-    def __init__(
-        self, embedding: int, encoder: ObservationEncoder, sizes: View, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, spec: NetworkSpec, sizes: View) -> None:
         super().__init__()
         n_groups, (recent, item_width) = sizes.shares.shape[1], sizes.recent.shape[1:]
-        self.encoder = InputLayer(1, encoder, embedding, rng)
+        self.encoder, rng = InputLayer(1, spec), spec.rng
         self.status = Linear(1, n_groups, STATUS_WIDTH, rng)
-        self.width = embedding + STATUS_WIDTH + item_width
+        self.width = spec.embedding + STATUS_WIDTH + item_width
         self.attends = recent > 0
         if self.attends:
             self.group_embedding = random_weights(rng, GROUP_BOUND, 1 + n_groups, item_width)
@@ -98,13 +97,11 @@ class StateNetwork(nn.Module):
 class Head(nn.Module):
     """A vector from the state. The actor's scores the candidates; the critic's values them."""
 
-    def __init__(
-        self, state: StateNetwork, hidden: int, outputs: int, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, spec: NetworkSpec, sizes: View, outputs: int) -> None:
         super().__init__()
-        self.state = state
-        self.hidden = Linear(1, state.width, hidden, rng)
-        self.output = Linear(1, hidden, outputs, rng, OUTPUT_GAIN)
+        self.state = StateNetwork(spec, sizes)
+        self.hidden = Linear(1, self.state.width, spec.hidden, spec.rng)
+        self.output = Linear(1, spec.hidden, outputs, spec.rng, OUTPUT_GAIN)
 
     def forward(self, view: View) -> Tensor:
         vector: Tensor = self.output(self.hidden(self.state(view)).relu())[0]
@@ -134,15 +131,9 @@ class FairRecLearner(Learner):
     replay: StepReplay
 
     def __init__(
-        self,
-        settings: OffPolicy,
-        encoder: ObservationEncoder,
-        rng: np.random.Generator,
-        *,
-        noise: float,
-        recent: int,
-        bonus: float,
+        self, settings: OffPolicy, spec: NetworkSpec, noise: float, recent: int, bonus: float
     ) -> None:
+        encoder = spec.encoder
         super().__init__(encoder, settings.critic_discount(encoder.task))
         self.replay = StepReplay(settings.capacity, encoder, self.discount, settings.rehearsal)
         self.settings, task = settings, encoder.task
@@ -154,13 +145,8 @@ class FairRecLearner(Learner):
         self._target_shares = weights / weights.sum()
 
         sizes = self._view(encoder.example, encoder(encoder.example)[0])
-        width = encoder.candidate_width or encoder.n_candidates
-        self.actor, self.critic = (
-            Head(
-                StateNetwork(settings.embedding, encoder, sizes, rng), settings.hidden, outputs, rng
-            )
-            for outputs in (width, 1 + width)
-        )
+        self.actor = Head(spec, sizes, encoder.choice_width)
+        self.critic = Head(spec, sizes, 1 + encoder.choice_width)
         self.target_actor, self.target_critic = frozen_copy(self.actor), frozen_copy(self.critic)
         self.optimiser = Adam([*self.actor.parameters(), *self.critic.parameters()])
 

@@ -5,16 +5,14 @@ The update is in `maca_update.py`.
 
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
-
 from morlrun.algos.deep.train import OffPolicy, Strength
 from morlrun.envs.base import Task
 from morlrun.settings import Probability
 from morlrun.welfare.base import Welfare
 
 if TYPE_CHECKING:
-    from morlrun.algos.deep.encoder import ObservationEncoder
     from morlrun.algos.deep.learner import Learner
+    from morlrun.algos.deep.networks import NetworkSpec
 
 
 class Maca(OffPolicy):
@@ -28,18 +26,9 @@ class Maca(OffPolicy):
     def ensemble_size(self, task: Task) -> int:
         return len(task.objectives)
 
-    def learner(
-        self, encoder: "ObservationEncoder", welfare: Welfare, rng: np.random.Generator
-    ) -> "Learner":
+    def learner(self, spec: "NetworkSpec", welfare: Welfare) -> "Learner":
         from morlrun.algos.deep.maca_update import MacaLearner
 
         return MacaLearner(
-            self,
-            encoder,
-            welfare,
-            rng,
-            temperature=self.temperature,
-            merge=self.merge,
-            attention=self.attention,
-            criterion=self.criterion,
+            self, spec, welfare, self.temperature, self.merge, self.attention, self.criterion
         )

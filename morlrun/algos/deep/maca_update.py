@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from morlrun.algos.deep.encoder import Inputs, ObservationEncoder, States
+from morlrun.algos.deep.encoder import Inputs, States
 from morlrun.algos.deep.experience import EzGreedy, Rollout, choose_candidates
 from morlrun.algos.deep.learner import Learner
 from morlrun.algos.deep.networks import (
@@ -15,6 +15,7 @@ from morlrun.algos.deep.networks import (
     CandidateHead,
     InputLayer,
     Linear,
+    NetworkSpec,
     expected_candidate,
     log_policy,
 )
@@ -50,21 +51,15 @@ class Attention(nn.Module):
 class Critic(nn.Module):
     """Q `[blocks, states, objectives, candidates]`, in units of each objective's largest reward."""
 
-    def __init__(
-        self,
-        settings: OffPolicy,
-        encoder: ObservationEncoder,
-        attention: bool,
-        rng: np.random.Generator,
-    ) -> None:
+    def __init__(self, spec: NetworkSpec, attention: bool) -> None:
         super().__init__()
-        blocks, width = encoder.n_objectives, settings.embedding
-        choice = encoder.candidate_width or encoder.n_candidates
-        self.input = InputLayer(blocks, encoder, width, rng)
+        encoder, width, hidden, rng = spec
+        blocks, choice = encoder.n_objectives, encoder.choice_width
+        self.input = InputLayer(blocks, spec)
         self.attention = Attention(blocks, width, choice, rng) if attention else None
         width += ATTENTION_WIDTH * attention
-        self.hidden = Linear(blocks, width, settings.hidden, rng)
-        self.head = CandidateHead(blocks, encoder, settings.hidden, blocks, rng)
+        self.hidden = Linear(blocks, width, hidden, rng)
+        self.head = CandidateHead(blocks, blocks, spec)
 
     def forward(self, inputs: Inputs, policies: Tensor) -> Tensor:
         encoded = self.input(inputs)
@@ -120,22 +115,21 @@ class MacaLearner(Learner):
     def __init__(
         self,
         settings: OffPolicy,
-        encoder: ObservationEncoder,
+        spec: NetworkSpec,
         welfare: Welfare,
-        rng: np.random.Generator,
-        *,
         temperature: float,
         merge: float,
         attention: bool,
         criterion: str,
     ) -> None:
+        encoder = spec.encoder
         super().__init__(encoder, settings.critic_discount(encoder.task))
         self.replay = StepReplay(settings.capacity, encoder, self.discount, settings.rehearsal)
         self.settings, self.welfare = settings, welfare
         self.temperature, self.merge, self.criterion = temperature, merge, criterion
         self.blocks = encoder.n_objectives
-        self.actor = Actor(self.blocks, encoder, settings.embedding, settings.hidden, rng)
-        self.critic = Critic(settings, encoder, attention, rng)
+        self.actor = Actor(self.blocks, spec)
+        self.critic = Critic(spec, attention)
         self.target = frozen_copy(self.critic)
         self.optimiser = Adam([*self.actor.parameters(), *self.critic.parameters()])
         self.register_buffer("shared_weights", torch.full((self.blocks,), 1 / self.blocks))

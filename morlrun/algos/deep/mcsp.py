@@ -5,7 +5,6 @@ The update is in `a2c.py`.
 
 from typing import TYPE_CHECKING, Annotated
 
-import numpy as np
 from pydantic import Field
 
 from morlrun.algos.deep.train import OnPolicy
@@ -14,8 +13,8 @@ from morlrun.errors import UserError
 from morlrun.welfare.base import Welfare
 
 if TYPE_CHECKING:
-    from morlrun.algos.deep.encoder import ObservationEncoder
     from morlrun.algos.deep.learner import Learner
+    from morlrun.algos.deep.networks import NetworkSpec
 
 
 class Mcsp(OnPolicy):
@@ -35,9 +34,7 @@ class Mcsp(OnPolicy):
                 "not all 0"
             )
 
-    def learner(
-        self, encoder: "ObservationEncoder", welfare: Welfare, rng: np.random.Generator
-    ) -> "Learner":
+    def learner(self, spec: "NetworkSpec", welfare: Welfare) -> "Learner":
         from morlrun.algos.deep.a2c import A2cLearner
 
-        return A2cLearner(self, encoder, rng, self.weights)
+        return A2cLearner(self, spec, self.weights)

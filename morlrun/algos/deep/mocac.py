@@ -5,7 +5,6 @@ The update is in `mocac_update.py`.
 
 from typing import TYPE_CHECKING, Annotated
 
-import numpy as np
 from pydantic import Field
 
 from morlrun.algos.deep.train import OnPolicy
@@ -14,8 +13,8 @@ from morlrun.errors import NotApplicableError
 from morlrun.welfare.base import Welfare
 
 if TYPE_CHECKING:
-    from morlrun.algos.deep.encoder import ObservationEncoder
     from morlrun.algos.deep.learner import Learner
+    from morlrun.algos.deep.networks import NetworkSpec
 
 MAX_JOINT_ATOMS = 16_384
 
@@ -36,9 +35,7 @@ class Mocac(OnPolicy):
             )
         super().check(task, welfare)
 
-    def learner(
-        self, encoder: "ObservationEncoder", welfare: Welfare, rng: np.random.Generator
-    ) -> "Learner":
+    def learner(self, spec: "NetworkSpec", welfare: Welfare) -> "Learner":
         from morlrun.algos.deep.mocac_update import MocacLearner
 
-        return MocacLearner(self, encoder, welfare, rng, self.atoms)
+        return MocacLearner(self, spec, welfare, self.atoms)

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from morlrun.algos.deep.a2c import A2cLearner, StateCritic
-from morlrun.algos.deep.encoder import ObservationEncoder
 from morlrun.algos.deep.experience import Rollout
+from morlrun.algos.deep.networks import NetworkSpec
 from morlrun.algos.deep.train import MIN_DECAY, RETURN_FLOOR, OnPolicy
 from morlrun.arrays import FloatArray
 from morlrun.limits import require_memory
@@ -40,18 +40,10 @@ class MocacLearner(A2cLearner):
     low: Tensor
     high: Tensor
 
-    def __init__(
-        self,
-        settings: OnPolicy,
-        encoder: ObservationEncoder,
-        welfare: Welfare,
-        rng: np.random.Generator,
-        atoms: int,
-    ) -> None:
-        self._atoms, self._welfare = atoms, welfare
+    def __init__(self, settings: OnPolicy, spec: NetworkSpec, welfare: Welfare, atoms: int) -> None:
+        self._atoms, self._welfare, encoder = atoms, welfare, spec.encoder
         self._joint_atoms = atoms**encoder.n_objectives
-        critic = StateCritic(1, self._joint_atoms, settings, encoder, rng)
-        super().__init__(settings, encoder, rng, critic=critic)
+        super().__init__(settings, spec, critic=StateCritic(1, self._joint_atoms, spec))
         self.register_buffer("low", torch.zeros(encoder.n_objectives))
         self.register_buffer(
             "high", encoder.tensor(encoder.task.reward_scale / _FIRST_SPAN_DIVISOR).cpu()

@@ -5,15 +5,13 @@ The update is in `motiac_update.py`.
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from morlrun.algos.deep.train import OnPolicy, Strength
 from morlrun.envs.base import Task
 from morlrun.welfare.base import Welfare
 
 if TYPE_CHECKING:
-    from morlrun.algos.deep.encoder import ObservationEncoder
     from morlrun.algos.deep.learner import Learner
+    from morlrun.algos.deep.networks import NetworkSpec
 
 
 class Motiac(OnPolicy):
@@ -24,9 +22,7 @@ class Motiac(OnPolicy):
     def ensemble_size(self, task: Task) -> int:
         return len(task.objectives)
 
-    def learner(
-        self, encoder: "ObservationEncoder", welfare: Welfare, rng: np.random.Generator
-    ) -> "Learner":
+    def learner(self, spec: "NetworkSpec", welfare: Welfare) -> "Learner":
         from morlrun.algos.deep.motiac_update import MotiacLearner
 
-        return MotiacLearner(self, encoder, rng, self.sharpness)
+        return MotiacLearner(self, spec, self.sharpness)

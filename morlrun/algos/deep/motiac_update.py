@@ -4,13 +4,12 @@ Worker k owns every k-th episode, and pushes the policy along objective k's adva
 The gradient step is that of `a2c.py`.
 """
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from morlrun.algos.deep.a2c import A2cLearner
-from morlrun.algos.deep.encoder import ObservationEncoder
 from morlrun.algos.deep.experience import Rollout
+from morlrun.algos.deep.networks import NetworkSpec
 from morlrun.algos.deep.train import OnPolicy
 
 WEIGHT_RATE = 0.3  # how quickly the weights follow the measured shortfall
@@ -29,16 +28,10 @@ class MotiacLearner(A2cLearner):
     worst: Tensor
     best: Tensor
 
-    def __init__(
-        self,
-        settings: OnPolicy,
-        encoder: ObservationEncoder,
-        rng: np.random.Generator,
-        sharpness: float,
-    ) -> None:
-        super().__init__(settings, encoder, rng)
+    def __init__(self, settings: OnPolicy, spec: NetworkSpec, sharpness: float) -> None:
+        super().__init__(settings, spec)
         self._sharpness = sharpness
-        workers = encoder.n_objectives
+        workers = spec.encoder.n_objectives
         self.register_buffer("worst", torch.full((workers,), torch.inf))
         self.register_buffer("best", torch.full((workers,), -torch.inf))
 

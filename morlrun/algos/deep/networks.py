@@ -4,6 +4,8 @@ Activations are `[members, states, width]`. Weights are drawn from a numpy gener
 global one is never touched and every device starts from the same numbers.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -17,6 +19,15 @@ OUTPUT_GAIN = 0.05  # so that a new policy is nearly uniform
 EMBEDDING_BOUND = 0.7
 
 
+class NetworkSpec(NamedTuple):
+    """What every network of a learner is built from."""
+
+    encoder: ObservationEncoder
+    embedding: int
+    hidden: int
+    rng: np.random.Generator
+
+
 def random_weights(rng: np.random.Generator, bound: float, *shape: int) -> nn.Parameter:
     return nn.Parameter(torch.from_numpy(rng.uniform(-bound, bound, shape).astype(np.float32)))
 
@@ -28,18 +39,11 @@ def log_policy(logits: Tensor, mask: Tensor) -> Tensor:
 
 class Linear(nn.Module):
     def __init__(
-        self,
-        ensemble_size: int,
-        inputs: int,
-        outputs: int,
-        rng: np.random.Generator,
-        gain: float = 1.0,
+        self, members: int, inputs: int, outputs: int, rng: np.random.Generator, gain: float = 1.0
     ) -> None:
         super().__init__()
-        self.weight = random_weights(
-            rng, gain * (3 / inputs) ** 0.5, ensemble_size, inputs, outputs
-        )
-        self.bias = nn.Parameter(torch.zeros(ensemble_size, 1, outputs))
+        self.weight = random_weights(rng, gain * (3 / inputs) ** 0.5, members, inputs, outputs)
+        self.bias = nn.Parameter(torch.zeros(members, 1, outputs))
 
     def forward(self, values: Tensor) -> Tensor:
         return torch.baddbmm(self.bias, values.expand(len(self.bias), -1, -1), self.weight)
@@ -48,41 +52,31 @@ class Linear(nn.Module):
 class InputLayer(nn.Module):
     """The first layer: a state's context, plus an embedding of each of its codes."""
 
-    def __init__(
-        self, ensemble_size: int, encoder: ObservationEncoder, width: int, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, members: int, spec: NetworkSpec) -> None:
         super().__init__()
-        self.context = Linear(ensemble_size, encoder.context_width, width, rng)
+        encoder, width, _, rng = spec
+        self.context = Linear(members, encoder.context_width, width, rng)
         n_codes = encoder.task.n_codes
         self.codes = (
-            random_weights(rng, EMBEDDING_BOUND, n_codes, ensemble_size * width)
-            if n_codes
-            else None
+            random_weights(rng, EMBEDDING_BOUND, n_codes, members * width) if n_codes else None
         )
 
     def forward(self, inputs: Inputs) -> Tensor:
         encoded: Tensor = self.context(inputs.context)
         if self.codes is not None:
-            ensemble_size, count, width = encoded.shape
+            members, count, width = encoded.shape
             embedded = nn.functional.embedding(inputs.codes, self.codes).sum(dim=1)
-            encoded = encoded + embedded.view(count, ensemble_size, width).transpose(0, 1)
+            encoded = encoded + embedded.view(count, members, width).transpose(0, 1)
         return encoded.relu()
 
 
 class Trunk(nn.Module):
     """The encoder and one hidden layer."""
 
-    def __init__(
-        self,
-        ensemble_size: int,
-        encoder: ObservationEncoder,
-        embedding: int,
-        hidden: int,
-        rng: np.random.Generator,
-    ) -> None:
+    def __init__(self, members: int, spec: NetworkSpec) -> None:
         super().__init__()
-        self.encoder = InputLayer(ensemble_size, encoder, embedding, rng)
-        self.hidden = Linear(ensemble_size, embedding, hidden, rng)
+        self.encoder = InputLayer(members, spec)
+        self.hidden = Linear(members, spec.embedding, spec.hidden, spec.rng)
 
     def forward(self, inputs: Inputs) -> Tensor:
         return torch.relu(self.hidden(self.encoder(inputs)))
@@ -95,17 +89,10 @@ class CandidateHead(nn.Module):
     term is a small weight vector applied to them, so no network runs for each candidate.
     """
 
-    def __init__(
-        self,
-        ensemble_size: int,
-        encoder: ObservationEncoder,
-        hidden: int,
-        outputs: int,
-        rng: np.random.Generator,
-    ) -> None:
+    def __init__(self, members: int, outputs: int, spec: NetworkSpec) -> None:
         super().__init__()
-        self.shape = (outputs, 1 + (encoder.candidate_width or encoder.n_candidates))
-        self.linear = Linear(ensemble_size, hidden, outputs * self.shape[1], rng, OUTPUT_GAIN)
+        self.shape = (outputs, 1 + spec.encoder.choice_width)
+        self.linear = Linear(members, spec.hidden, outputs * self.shape[1], spec.rng, OUTPUT_GAIN)
 
     def forward(self, hidden: Tensor, inputs: Inputs) -> Tensor:
         emitted: Tensor = self.linear(hidden).unflatten(-1, self.shape)
@@ -118,17 +105,10 @@ class CandidateHead(nn.Module):
 class Actor(nn.Module):
     """Policies, as log-probabilities `[members, states, candidates]`."""
 
-    def __init__(
-        self,
-        ensemble_size: int,
-        encoder: ObservationEncoder,
-        embedding: int,
-        hidden: int,
-        rng: np.random.Generator,
-    ) -> None:
+    def __init__(self, members: int, spec: NetworkSpec) -> None:
         super().__init__()
-        self.trunk = Trunk(ensemble_size, encoder, embedding, hidden, rng)
-        self.head = CandidateHead(ensemble_size, encoder, hidden, 1, rng)
+        self.trunk = Trunk(members, spec)
+        self.head = CandidateHead(members, 1, spec)
 
     def forward(self, inputs: Inputs) -> Tensor:
         return log_policy(self.head(self.trunk(inputs), inputs).squeeze(2), inputs.mask)

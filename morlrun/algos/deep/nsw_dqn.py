@@ -5,14 +5,12 @@ The update is in `nsw_dqn_update.py`.
 
 from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
-
 from morlrun.algos.deep.train import OffPolicy, Share
 from morlrun.welfare.base import Welfare
 
 if TYPE_CHECKING:
-    from morlrun.algos.deep.encoder import ObservationEncoder
     from morlrun.algos.deep.learner import Learner
+    from morlrun.algos.deep.networks import NetworkSpec
 
 
 class NswDqn(OffPolicy):
@@ -24,9 +22,7 @@ class NswDqn(OffPolicy):
     exploration: Share
     floor: Share
 
-    def learner(
-        self, encoder: "ObservationEncoder", welfare: Welfare, rng: np.random.Generator
-    ) -> "Learner":
+    def learner(self, spec: "NetworkSpec", welfare: Welfare) -> "Learner":
         from morlrun.algos.deep.nsw_dqn_update import NswDqnLearner
 
-        return NswDqnLearner(self, encoder, welfare, rng, self.exploration, self.floor)
+        return NswDqnLearner(self, spec, welfare, self.exploration, self.floor)

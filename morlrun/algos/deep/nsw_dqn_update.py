@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from morlrun.algos.deep.encoder import Inputs, ObservationEncoder, States
+from morlrun.algos.deep.encoder import Inputs, States
 from morlrun.algos.deep.experience import EzGreedy, Rollout, choose_candidates
 from morlrun.algos.deep.learner import Learner
-from morlrun.algos.deep.networks import CandidateHead, Trunk
+from morlrun.algos.deep.networks import CandidateHead, NetworkSpec, Trunk
 from morlrun.algos.deep.optimiser import Adam, frozen_copy, polyak_update
 from morlrun.algos.deep.replay import StepReplay
 from morlrun.algos.deep.train import OffPolicy
@@ -33,14 +33,12 @@ class QNetwork(nn.Module):
 
     unit: Tensor
 
-    def __init__(
-        self, settings: OffPolicy, encoder: ObservationEncoder, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
-        self.trunk = Trunk(1, encoder, settings.embedding, settings.hidden, rng)
-        self.head = CandidateHead(1, encoder, settings.hidden, encoder.n_objectives, rng)
+        self.trunk = Trunk(1, spec)
+        self.head = CandidateHead(1, spec.encoder.n_objectives, spec)
         # In largest rewards, so that float32 holds it whatever the task pays.
-        self.register_buffer("unit", torch.ones(encoder.n_objectives))
+        self.register_buffer("unit", torch.ones(spec.encoder.n_objectives))
 
     def forward(self, inputs: Inputs) -> Tensor:
         values: Tensor = self.head(self.trunk(inputs), inputs)
@@ -55,16 +53,16 @@ class NswDqnLearner(Learner):
     def __init__(
         self,
         settings: OffPolicy,
-        encoder: ObservationEncoder,
+        spec: NetworkSpec,
         welfare: Welfare,
-        rng: np.random.Generator,
         exploration: float,
         floor: float,
     ) -> None:
+        encoder = spec.encoder
         super().__init__(encoder, settings.critic_discount(encoder.task))
         self._exploring_share, self._floor = exploration, floor
         self._settings, self._welfare = settings, welfare
-        self.actor = QNetwork(settings, encoder, rng)
+        self.actor = QNetwork(spec)
         self.target = frozen_copy(self.actor)
         self.optimiser = Adam(self.actor.parameters())
         self.replay = StepReplay(settings.capacity, encoder, self.discount, settings.rehearsal)

@@ -18,9 +18,9 @@ from morlrun.streams import Stream, random_stream
 from morlrun.welfare.base import Welfare
 
 if TYPE_CHECKING:
-    from morlrun.algos.deep.encoder import ObservationEncoder
     from morlrun.algos.deep.experience import Rollout
     from morlrun.algos.deep.learner import Learner
+    from morlrun.algos.deep.networks import NetworkSpec
 
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Width = Annotated[int, Field(ge=1, le=8192)]
@@ -59,9 +59,7 @@ class NeuralAlgorithm(Algorithm):
     keep_best: bool
 
     @abstractmethod
-    def learner(
-        self, encoder: "ObservationEncoder", welfare: Welfare, rng: np.random.Generator
-    ) -> "Learner":
+    def learner(self, spec: "NetworkSpec", welfare: Welfare) -> "Learner":
         """The method's untrained networks, and its update."""
 
     def ensemble_size(self, task: Task) -> int:
@@ -141,9 +139,11 @@ class NeuralAlgorithm(Algorithm):
         self, task: Task, welfare: Welfare, rng: np.random.Generator, device: str
     ) -> "Learner":
         from morlrun.algos.deep.encoder import ObservationEncoder, choose_device
+        from morlrun.algos.deep.networks import NetworkSpec
 
         encoder = ObservationEncoder(task, self.max_steps, choose_device(device))
-        return self.learner(encoder, welfare, rng).to(encoder.device)
+        spec = NetworkSpec(encoder, self.embedding, self.hidden, rng)
+        return self.learner(spec, welfare).to(encoder.device)
 
     def _validate(self, learner: "Learner", seed: int) -> "Rollout":
         """The global policy on the same validation episodes each time."""
