@@ -10,9 +10,9 @@ from pydantic import Field, model_validator
 
 from morlrun.algos.base import Policy, Training
 from morlrun.algos.selection import KeepBest
-from morlrun.algos.tabular.method import weighted_sum
+from morlrun.algos.tabular.method import Method, weighted_sum
 from morlrun.algos.tabular.q_learning import QLearning, Weights, require_one_for_each_objective
-from morlrun.arrays import FloatArray, NamedArrays, prefixed, section
+from morlrun.arrays import FloatArray, prefixed, section
 from morlrun.envs.base import Task
 from morlrun.welfare.base import Welfare
 
@@ -41,10 +41,13 @@ class LinearQ(QLearning):
             require_one_for_each_objective(self.weights, task)
         super().check(task, welfare)
 
+    def methods(self, task: Task, welfare: Welfare) -> list[Method]:
+        return [weighted_sum(self.weights or np.ones(len(task.objectives)))]
+
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
         if self.weights is None:
             return self._search(task, welfare, training)
-        policy = self._untrained(task, [weighted_sum(self.weights)])
+        policy = self._untrained(task, self.methods(task, welfare))
         self._trainer(task, welfare, training).run(policy)
         return policy
 
@@ -66,11 +69,6 @@ class LinearQ(QLearning):
                 lambda: {"scores": np.array(scores)} | prefixed("best", best.state())
             )
         return self.load(task, welfare, best.arrays)
-
-    def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
-        policy = self._untrained(task, [weighted_sum(np.ones(len(task.objectives)))])
-        policy.restore(arrays)
-        return policy
 
 
 def _candidate(task: Task, best: KeepBest, refine: bool, rng: np.random.Generator) -> FloatArray:

@@ -11,7 +11,6 @@ from pydantic import Field
 from morlrun.algos.base import Policy, Training
 from morlrun.algos.tabular.method import Method, weighted_sum
 from morlrun.algos.tabular.q_learning import QLearning, Weights, require_one_for_each_objective
-from morlrun.arrays import NamedArrays
 from morlrun.envs.base import Task
 from morlrun.settings import Horizon
 from morlrun.welfare.base import Welfare
@@ -27,25 +26,17 @@ class Mixture(QLearning):
     weights: Annotated[list[Weights], Field(min_length=1, max_length=1000)] | None
     period: Horizon | None
 
-    def n_tables(self, task: Task) -> int:
-        return len(self.weights or task.objectives)
-
     def check(self, task: Task, welfare: Welfare) -> None:
         for weights in self.weights or []:
             require_one_for_each_objective(weights, task)
         super().check(task, welfare)
 
-    def _methods(self, task: Task) -> list[Method]:
+    def methods(self, task: Task, welfare: Welfare) -> list[Method]:
         return [weighted_sum(row) for row in self.weights or np.diag(1 / task.reward_scale)]
 
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
-        policy = self._untrained(task, self._methods(task))
+        policy = self._untrained(task, self.methods(task, welfare))
         lengths = sorted({round(length) for length in np.geomspace(1, task.horizon, _PERIODS)})
         periods = lengths if self.period is None else [self.period]
         self._trainer(task, welfare, training).run(policy, periods=periods)
-        return policy
-
-    def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
-        policy = self._untrained(task, self._methods(task))
-        policy.restore(arrays)
         return policy

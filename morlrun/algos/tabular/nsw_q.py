@@ -11,7 +11,6 @@ from pydantic import Field
 from morlrun.algos.base import Policy, Training
 from morlrun.algos.tabular.method import UPDATES, Method
 from morlrun.algos.tabular.q_learning import QLearning
-from morlrun.arrays import NamedArrays
 from morlrun.envs.base import Task
 from morlrun.welfare.base import Welfare
 
@@ -27,22 +26,14 @@ class WelfareQ(QLearning):
     floor: Annotated[float, Field(ge=1e-9, le=1e9)]
     keep_best: bool
 
-    def method(self, task: Task, welfare: Welfare) -> Method:
-        compiled = welfare.compiled()
+    def methods(self, task: Task, welfare: Welfare) -> list[Method]:
         # Nash ranks alike in any units, so each objective gets its own. The others compare sizes.
         units = task.reward_scale if welfare.is_scale_invariant else np.ones(len(task.objectives))
         floor = self.floor * float(np.min(task.reward_scale / units)) if welfare.clips else 0.0
-        discounted = self.accrual == "discounted"
-        return Method(
-            compiled, units, floor, UPDATES.index(self.update), self.stationary, discounted
-        )
+        update, discounted = UPDATES.index(self.update), self.accrual == "discounted"
+        return [Method(welfare.compiled(), units, floor, update, self.stationary, discounted)]
 
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
-        policy = self._untrained(task, [self.method(task, welfare)])
+        policy = self._untrained(task, self.methods(task, welfare))
         self._trainer(task, welfare, training).run(policy, self.keep_best)
-        return policy
-
-    def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
-        policy = self._untrained(task, [self.method(task, welfare)])
-        policy.restore(arrays)
         return policy

@@ -1,13 +1,15 @@
 """The settings that every tabular learner has."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from pydantic import AfterValidator, Field
 
-from morlrun.algos.base import Algorithm, Training
+from morlrun.algos.base import Algorithm, Policy, Training
 from morlrun.algos.tabular.method import COPIES, Method
+from morlrun.arrays import NamedArrays
 from morlrun.envs.base import Capability, Task
 from morlrun.envs.model import TabularTask
 from morlrun.errors import NotApplicableError, UserError
@@ -56,12 +58,18 @@ class QLearning(Algorithm):
     epsilon_decay: Probability
     initial_q: Annotated[float, Field(ge=-1e9, le=1e9)]
 
-    def n_tables(self, task: Task) -> int:
-        return 1
+    @abstractmethod
+    def methods(self, task: Task, welfare: Welfare) -> list[Method]:
+        """One for each Q-table."""
+
+    def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
+        policy = self._untrained(task, self.methods(task, welfare))
+        policy.restore(arrays)
+        return policy
 
     def check(self, task: Task, welfare: Welfare) -> None:
         if isinstance(task, TabularTask):
-            values = self.n_tables(task) * task.mask.size * len(task.objectives)
+            values = len(self.methods(task, welfare)) * task.mask.size * len(task.objectives)
             require_memory(
                 8 * COPIES * values + task.transitions.reward.nbytes,
                 f"learning {values:,} Q-values",
@@ -91,16 +99,5 @@ class QLearning(Algorithm):
         from morlrun.algos.tabular.policy import TablePolicy
         from morlrun.algos.tabular.table import QTable
 
-        return TablePolicy(
-            [
-                QTable(
-                    task,
-                    method,
-                    alpha=self.alpha * self.alpha_decay,
-                    epsilon=self.epsilon,
-                    epsilon_decay=self.epsilon_decay,
-                    initial_q=self.initial_q,
-                )
-                for method in methods
-            ]
-        )
+        rates = self.alpha * self.alpha_decay, self.epsilon, self.epsilon_decay
+        return TablePolicy([QTable(task, method, *rates, self.initial_q) for method in methods])

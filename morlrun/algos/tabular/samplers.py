@@ -60,19 +60,11 @@ def _play_episodes(
 
     Where `agent.q` stacks several tables, they take turns of `period` steps.
     """
-    transitions, legal, objectives, steps = (
-        model.transitions,
-        model.legal,
-        agent.scalariser.objectives,
-        0,
-    )
+    transitions, legal, objectives = model.transitions, model.legal, agent.scalariser.objectives
+    steps = 0
     for episode in range(len(returns)):
-        state, discount, first_row, turn_ends = (
-            start_episode(agent, model, accrued, stream),
-            1.0,
-            0,
-            period,
-        )
+        state, discount = start_episode(agent, model, accrued, stream), 1.0
+        first_row, turn_ends = 0, period
         for t in range(model.horizon):
             if t == turn_ends:
                 first_row, turn_ends = (first_row + len(legal)) % len(agent.q), t + period
@@ -80,12 +72,8 @@ def _play_episodes(
                 agent, first_row + state, legal[state], accrued, discount, False, stream
             )
             outcome = draw_outcome(transitions, state * agent.q.shape[2] + action, stream)
-            accrue(
-                accrued,
-                discount if agent.discounted else 1.0,
-                model.scaled_reward[outcome],
-                objectives,
-            )
+            weight = discount if agent.discounted else 1.0
+            accrue(accrued, weight, model.scaled_reward[outcome], objectives)
             accrue(returns[episode], discount, transitions.reward[outcome], objectives)
             discount = flush_denormal(discount * agent.gamma)
             steps += 1

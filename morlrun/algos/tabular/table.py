@@ -30,7 +30,6 @@ class QTable:
         self,
         task: Task,
         method: Method,
-        *,
         alpha: float,
         epsilon: float,
         epsilon_decay: float,

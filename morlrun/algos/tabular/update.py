@@ -98,16 +98,8 @@ def update(
     if terminal:
         best, gamma = 0, 0.0
     else:
-        best = best_action(
-            agent.scalariser,
-            base,
-            factor,
-            q,
-            next_state,
-            next_legal,
-            agent.cached_argmax[1],
-            stream,
-        )
+        cache = agent.cached_argmax[1]
+        best = best_action(agent.scalariser, base, factor, q, next_state, next_legal, cache, stream)
     for objective in unrolled_range(agent.scalariser.objectives):
         target = reward[objective] + gamma * q[next_state, objective, best]
         value = q[state, objective, action]
@@ -146,12 +138,8 @@ def train_episodes(
     agent: Agent, model: Model, episodes: int, accrued: FloatArray, stream: IntArray
 ) -> int:
     """Learn from whole episodes, and return the number of steps. `accrued` is working space."""
-    transitions, legal, objectives, steps = (
-        model.transitions,
-        model.legal,
-        agent.scalariser.objectives,
-        0,
-    )
+    transitions, legal, objectives = model.transitions, model.legal, agent.scalariser.objectives
+    steps = 0
     for _ in range(episodes):
         state, discount = start_episode(agent, model, accrued, stream), 1.0
         for _ in range(model.horizon):

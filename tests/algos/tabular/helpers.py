@@ -14,7 +14,7 @@ def trained(task, algo="nsw_q", welfare=NASH, seed=0, **settings):
 
 def untrained(task, welfare=NASH, **settings):
     learner = component("algo", "nsw_q", **{"alpha_decay": 1.0, **settings})
-    return learner._untrained(task, [learner.method(task, welfare)])
+    return learner._untrained(task, learner.methods(task, welfare))
 
 
 def actions_of(policy, task, episodes=1, seed=0):
