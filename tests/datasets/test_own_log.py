@@ -2,7 +2,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from pydantic import ValidationError
 
 from morlrun.datasets import files
 from morlrun.datasets.own_log import OwnLog
@@ -57,7 +56,7 @@ def test_a_column_is_never_missed_in_silence(write, header, changes, message):
 
 
 def test_it_needs_a_path():
-    with pytest.raises(ValidationError, match="needs a file"):
+    with pytest.raises(UserError, match="needs a file"):
         component("dataset", "csv")
 
 

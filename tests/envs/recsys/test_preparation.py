@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from pydantic import ValidationError
 from pytest import approx
 
 from morlrun.datasets.base import Grouping
@@ -129,5 +128,5 @@ def test_one_group_or_one_rating_is_refused():
 
 
 def test_an_objective_named_twice_is_refused():
-    with pytest.raises(ValidationError, match="named twice"):
+    with pytest.raises(UserError, match="named twice"):
         recsys(objectives=["accuracy", "accuracy"])
