@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
+from morlrun.dp.induction import Tick
 from morlrun.envs.base import Task
 from morlrun.envs.model import TabularTask
-from morlrun.optimum.columns import Tick
 from morlrun.optimum.menu import search_menu
 from morlrun.optimum.relaxation import relax
 from morlrun.welfare.base import Welfare

@@ -1,7 +1,7 @@
 """Small zero-sum games, by the simplex method.
 
-The games have tens of rows and are solved by the hundred. Loading scipy's solver would take longer
-than all of them, and no bound relies on the answer being optimal.
+The games have tens of rows and are solved by the hundred. With scipy's HiGHS in its place a bound
+under `ggf` takes two to five times as long, and no bound relies on the answer being optimal.
 """
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from morlrun.arrays import FloatArray
 
 _TOLERANCE = 1e-11
+_PIVOTS_PER_STRATEGY = 20
 
 
 def solve_game(payoff: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -22,7 +23,7 @@ def solve_game(payoff: FloatArray) -> tuple[FloatArray, FloatArray]:
     tableau = np.ones((n_columns + 1, n_rows + 1))
     tableau[:-1, :-1], tableau[-1], tableau[-1, -1] = positive.T, -1.0, 0.0
     outside, inside = np.arange(n_rows), n_rows + np.arange(n_columns)
-    for _ in range(20 * (n_rows + n_columns)):
+    for _ in range(_PIVOTS_PER_STRATEGY * (n_rows + n_columns)):
         slopes = tableau[-1, :-1] / np.sqrt(1 + np.square(tableau[:-1, :-1]).sum(axis=0))
         entering = slopes.argmin()
         column = tableau[:, entering].copy()

@@ -3,67 +3,58 @@
 import numpy as np
 
 from morlrun.arrays import FloatArray
+from morlrun.dp.induction import Tick, discounted_steps, return_extent
+from morlrun.dp.linear import EVALUATING_SHARE, SOLVING_SHARE, LinearSolver
 from morlrun.envs.model import TabularTask
-from morlrun.optimum.columns import Response, Tick, generate_columns
-from morlrun.optimum.hull import Hull
-from morlrun.optimum.induction import Induction, discounted_steps, return_extent
-from morlrun.optimum.planes import Plane, vanishes_with_any_objective
-from morlrun.optimum.stationary import Stationary
+from morlrun.optimum.column_generation import MasterProblem, Response, generate_columns
+from morlrun.optimum.cuts import Cut
 from morlrun.welfare.base import Welfare
-from morlrun.welfare.kinds import UTILITARIAN
 
 WORK_BUDGET = 8_000_000_000
 """Arithmetic steps, after which the tightest bound so far is reported."""
 
 _TOLERANCE = 1e-5
-_MAX_POLICY_ENTRIES = 50_000_000
+_ROUNDING = 1e-10
 _SHORT_HORIZON = 256
+_LONG_INDUCTION_SHARE = 0.05  # past it, a long horizon starts with stationary policies
+_STATIONARY_SHARE = 0.6
+_LIKELY_ROUNDS, _LIKELY_ROUNDS_PER_OBJECTIVE = 10, 4
 
 
 class _Responder:
-    """Dynamic programming on a plane's weights, with rewards that the plane is valid for."""
+    """Dynamic programming on a cut's weights, with rewards that the cut is valid for."""
 
     def __init__(self, task: TabularTask, welfare: Welfare, tick: Tick) -> None:
         reward, self._shift = task.transitions.reward, task.shift
         worst = discounted_steps(task.gamma, task.horizon) * reward.min(axis=0, initial=0)
         clipped = (self._shift + worst < 0) & welfare.clips
         # Clipping breaks concavity. With no chance involved, an episode scores either 0 or at
-        # most the plane. Otherwise a gamble could gain from it, so the losses are left out.
+        # most the cut. Otherwise a gamble could gain from it, so the losses are left out.
         self._may_forfeit = bool(
-            clipped.any() and task.deterministic and vanishes_with_any_objective(welfare)
+            clipped.any() and task.deterministic and welfare.vanishes_with_any_objective
         )
         self.true_rewards = self._may_forfeit or not clipped.any()
         if not self.true_rewards:
             reward = np.where(clipped, np.maximum(reward, 0), reward)
             self._shift = np.where(clipped, np.maximum(self._shift, 0), self._shift)
-        self.model, self._task = Induction(task, reward, tick), task
-        self._stationary = Stationary(self.model)
+        self.solver, self._task = LinearSolver(task, tick, reward), task
 
-    def exactly(self, plane: Plane) -> Response:
-        model, horizon = self.model, self._task.horizon
-        policy = np.empty((horizon, self._task.n_states), np.uint32)
-        ceiling, mass = self._at_starts(
-            plane, model.backward(model.pay(plane.weights), horizon, policy)
-        )
-        return Response(ceiling, mass.sum() * self._shift + model.forward(mass, horizon, policy)[0])
-
-    def by_stationary_policy(self, plane: Plane, budget: float) -> Response:
-        pay = self.model.pay(plane.weights)
-        best = self._stationary.solve(pay, 0.7 * budget)
-        ceiling, mass = self._at_starts(plane, self._stationary.ceiling(pay))
-        column = self._stationary.mean_return(best, mass, 0.5 * budget)
+    def respond(self, cut: Cut, stationary: bool = False, budget: float = 0) -> Response:
+        policy = self.solver.policy(cut.weights, stationary, SOLVING_SHARE * budget)
+        ceiling, mass = self._at_starts(cut, policy.ceilings)
+        column = self.solver.mean_return(policy, mass, EVALUATING_SHARE * budget)
         return Response(ceiling, mass.sum() * self._shift + column)
 
-    def by_last_steps(self, plane: Plane, steps: int) -> float:
+    def by_last_steps(self, cut: Cut, steps: int) -> float:
         """The ceiling from sweeping only the last `steps` steps, and keeping no policy."""
-        model, pay = self.model, self.model.pay(plane.weights)
+        model, pay = self.solver.model, self.solver.model.scalarised(cut.weights)
         values = model.backward(pay, steps, np.empty((1, self._task.n_states), np.uint32))
-        return self._at_starts(plane, model.extrapolate(pay, values, self._task.horizon - steps))[0]
+        return self._at_starts(cut, model.extrapolate(pay, values, self._task.horizon - steps))[0]
 
-    def _at_starts(self, plane: Plane, values: FloatArray) -> tuple[float, FloatArray]:
-        """The plane's mean height, and the mass `[states]` of the starts that do not forfeit."""
+    def _at_starts(self, cut: Cut, values: FloatArray) -> tuple[float, FloatArray]:
+        """The cut's mean height, and the mass `[states]` of the starts that do not forfeit."""
         task = self._task
-        heights = plane.offset + plane.weights @ self._shift + values[task.starts]
+        heights = cut.offset + cut.weights @ self._shift + values[task.starts]
         chance = task.start_probability * ~(self._may_forfeit & (heights < 0))
         mass = np.bincount(task.starts, chance, task.n_states).astype(np.float64)
         return float((chance * heights).sum()), mass
@@ -73,36 +64,34 @@ def relax(
     task: TabularTask, welfare: Welfare, tick: Tick, budget: int = WORK_BUDGET
 ) -> tuple[float, bool]:
     """A proven bound on the expected welfare, and whether a policy is known to reach it."""
-    responder, hull = _Responder(task, welfare, tick), Hull(welfare, return_extent(task))
-    model, horizon = responder.model, task.horizon
-    linear = welfare.compiled().kind == UTILITARIAN
-    likely_rounds = 1 if linear else 10 + 4 * len(task.objectives)
-    exact_cost = 1.5 * horizon * model.sweep_cost
-    policy_fits = horizon * task.n_states <= _MAX_POLICY_ENTRIES
+    responder, master = _Responder(task, welfare, tick), MasterProblem(welfare, return_extent(task))
+    solver, model = responder.solver, responder.solver.model
+    horizon, linear = task.horizon, welfare.is_linear
+    rounds = 1 if linear else _LIKELY_ROUNDS + _LIKELY_ROUNDS_PER_OBJECTIVE * len(task.objectives)
     # Stationary policies find good weights at a fraction of the cost, unless the horizon is short.
-    allowance = budget if horizon <= _SHORT_HORIZON or linear else budget / 20
+    allowance = budget if horizon <= _SHORT_HORIZON or linear else _LONG_INDUCTION_SHARE * budget
     ceiling, swept = np.inf, False
-    if not (policy_fits and likely_rounds * exact_cost <= allowance):
+    if not solver.induction_fits(allowance / rounds):
         ceiling, _ = generate_columns(
-            hull,
-            lambda plane: responder.by_stationary_policy(plane, 0.6 * budget / likely_rounds),
+            master,
+            lambda cut: responder.respond(cut, True, _STATIONARY_SHARE * budget / rounds),
             _TOLERANCE,
-            lambda: model.work < 0.6 * budget,
+            lambda: model.work < _STATIONARY_SHARE * budget,
         )
-    if linear or not ceiling - hull.value <= 10 * _TOLERANCE * abs(hull.value) < np.inf:
+    if linear or not ceiling - master.value <= 10 * _TOLERANCE * abs(master.value) < np.inf:
 
         def affordable() -> bool:
-            return policy_fits and model.work + exact_cost <= budget
+            return solver.induction_fits(budget - model.work)
 
         if affordable() or ceiling == np.inf:
-            exact = generate_columns(hull, responder.exactly, _TOLERANCE, affordable)
+            exact = generate_columns(master, responder.respond, _TOLERANCE, affordable)
             ceiling, swept = min(ceiling, exact.ceiling), True
         else:
             steps = min(horizon, max(0, budget - model.work) // model.sweep_cost)
-            last = responder.by_last_steps(hull.lowest_plane(0.0), steps)
+            last = responder.by_last_steps(master.lowest_cut(0.0), steps)
             ceiling, swept = min(ceiling, last), steps == horizon
 
     certain = task.deterministic and len(task.starts) == 1 and responder.true_rewards
-    best_played = welfare.value(hull.columns).max(initial=-np.inf) if certain else -np.inf
-    reached = bool(best_played >= ceiling - 1e-10 * abs(ceiling))
+    best_played = welfare.value(master.columns).max(initial=-np.inf) if certain else -np.inf
+    reached = bool(best_played >= ceiling - _ROUNDING * abs(ceiling))
     return float(ceiling), (linear and swept) or reached

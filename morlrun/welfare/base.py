@@ -62,16 +62,12 @@ class Welfare(Settings):
         array = np.asarray(returns, dtype=np.float64)
         return value_of_rows(self.compiled(), _rows(array)).reshape(array.shape[:-1])
 
-    def weights(self, returns: ArrayLike) -> FloatArray:
-        """The supporting weights `[..., objectives]` at returns `[..., objectives]`."""
-        from morlrun.welfare.kernels import weights_of_rows
-
-        array = np.asarray(returns, dtype=np.float64)
-        return weights_of_rows(self.compiled(), _rows(array)).reshape(array.shape)
-
     def gradient(self, returns: ArrayLike) -> FloatArray:
         """A supergradient `[..., objectives]` at returns `[..., objectives]`."""
-        return self.weights(returns)
+        from morlrun.welfare.kernels import gradient_of_rows
+
+        array = np.asarray(returns, dtype=np.float64)
+        return gradient_of_rows(self.compiled(), _rows(array)).reshape(array.shape)
 
     def floored(self, returns: FloatArray, floor: FloatArray) -> FloatArray:
         """Returns `[..., objectives]`, kept `floor` `[objectives]` above 0 if it clips there."""
@@ -108,7 +104,7 @@ class UserWelfare(Welfare):
     def compiled(self) -> CompiledWelfare:
         from numba.core.errors import NumbaError
 
-        from morlrun.welfare.kernels import compile_user_score
+        from morlrun.simd.calls import compile_user_score
 
         names = list(inspect.signature(self.score).parameters)[1:]
         values = [getattr(self, name) for name in names]

@@ -1,43 +1,17 @@
-"""The exact value and the supporting weights of every welfare function, compiled."""
+"""The exact value and a supergradient of every welfare function, compiled."""
 
 import math
-from collections.abc import Callable
-from typing import Any
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from morlrun.arrays import FloatArray
 from morlrun.compiled import compiled
+from morlrun.simd.calls import call_user_score
 from morlrun.welfare.kinds import EGALITARIAN, GINI, NASH, POWER_MEAN, UTILITARIAN, CompiledWelfare
 
-# Weights are infinite at zero, so they are taken this far inside, relative to the largest return.
+# Slopes are infinite at zero, so they are taken this far inside, relative to the largest return.
 _INTERIOR = 1e-30
 _DIFFERENCE_STEP = 1e-6
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _call_user_score(_: Any, address: Any, pointer: Any, count: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        doubles = ir.DoubleType().as_pointer()
-        score = ir.FunctionType(ir.DoubleType(), [doubles, ir.IntType(64)])
-        function = builder.inttoptr(arguments[0], score.as_pointer())
-        return builder.call(function, [builder.inttoptr(arguments[1], doubles), arguments[2]])
-
-    return types.float64(types.int64, types.uintp, types.int64), emit
-
-
-def compile_user_score(score: Callable[..., float], parameters: tuple[Any, ...]) -> Any:
-    """A C callback around `score(returns, *parameters)`. Compiled code calls its `address`."""
-    jitted = numba.njit(error_model="numpy")(score)
-
-    def callback(pointer: Any, count: int) -> float:
-        return float(jitted(numba.carray(pointer, count), *parameters))
-
-    return numba.cfunc(types.float64(types.CPointer(types.float64), types.int64))(callback)
 
 
 @compiled()
@@ -100,11 +74,11 @@ def welfare_value(rule: CompiledWelfare, returns: FloatArray) -> float:
         for objective in range(len(returns)):
             total += _gini_weight(returns, objective) * returns[objective]
         return total
-    return float(_call_user_score(rule.address, returns.ctypes.data, len(returns)))
+    return float(call_user_score(rule.address, returns.ctypes.data, len(returns)))
 
 
 @compiled()
-def supporting_weights(rule: CompiledWelfare, returns: FloatArray, weights: FloatArray) -> None:
+def supergradient(rule: CompiledWelfare, returns: FloatArray, weights: FloatArray) -> None:
     """Write a supergradient at `returns` into `weights`.
 
     A built-in welfare is homogeneous, so W(y) <= weights . y for every y (for every y >= 0 where
@@ -150,9 +124,9 @@ def value_of_rows(rule: CompiledWelfare, returns: FloatArray) -> FloatArray:
 
 
 @compiled()
-def weights_of_rows(rule: CompiledWelfare, returns: FloatArray) -> FloatArray:
-    """`supporting_weights` of each row of `[rows, objectives]`."""
+def gradient_of_rows(rule: CompiledWelfare, returns: FloatArray) -> FloatArray:
+    """`supergradient` of each row of `[rows, objectives]`."""
     weights = np.empty_like(returns)
     for row in range(len(returns)):
-        supporting_weights(rule, returns[row], weights[row])
+        supergradient(rule, returns[row], weights[row])
     return weights

@@ -5,7 +5,7 @@ from scipy.optimize import linprog
 
 from morlrun.envs.model import TabularTask
 from morlrun.optimum.bound import best_possible
-from morlrun.optimum.planes import tangent
+from morlrun.optimum.cuts import tangent
 from morlrun.optimum.relaxation import relax
 from tests.components import component
 from tests.random_tasks import OWN_WELFARES, WELFARES, Best, one_state, over_histories, random_task
@@ -97,7 +97,7 @@ def test_any_budget_gives_a_valid_bound_on_a_long_horizon():
         assert value <= expected + 0.03 * abs(expected) + 1e-3, seed
 
 
-def test_a_plane_taken_on_a_kink_still_lies_above_the_welfare():
+def test_a_cut_taken_on_a_kink_still_lies_above_the_welfare():
     welfare, extent = OWN_WELFARES["own minimum"], np.full(3, 5.0)
     offset, weights = tangent(welfare, np.ones(3), extent)
     points = np.random.default_rng(0).uniform(-extent, extent, (1000, 3))

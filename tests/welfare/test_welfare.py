@@ -45,10 +45,10 @@ def test_fifty_extreme_objectives_neither_overflow_nor_underflow(welfare, size):
 
 
 @pytest.mark.parametrize("welfare", BUILT_IN)
-def test_supporting_weights_touch_at_the_point_and_lie_above_elsewhere(welfare):
+def test_the_gradient_touches_at_the_point_and_lies_above_elsewhere(welfare):
     rng = np.random.default_rng(1)
     points, others = rng.integers(1, 5, (50, 4)), rng.uniform(0, 9, (200, 4))
-    weights = welfare.weights(points)
+    weights = welfare.gradient(points)
     assert (weights * points).sum(axis=1) == approx(welfare.value(points))
     assert (weights @ others.T >= welfare.value(others) - 1e-9).all()
 
@@ -65,7 +65,7 @@ class CobbDouglas(UserWelfare):
 def test_a_users_welfare_gets_its_settings_and_its_gradient():
     welfare = CobbDouglas(shares=[0.25, 0.75])
     assert welfare.value([16, 81]) == approx(54)
-    assert welfare.weights([16, 81]) == approx([0.25 * 54 / 16, 0.75 * 54 / 81])
+    assert welfare.gradient([16, 81]) == approx([0.25 * 54 / 16, 0.75 * 54 / 81])
 
 
 def test_a_score_that_cannot_be_compiled_is_named():

@@ -2,25 +2,26 @@
 
 import numpy as np
 
-from morlrun.algos.planning.skills import Skills
-from morlrun.algos.planning.table import FINEST, keys_of
-from morlrun.algos.planning.tracks import Tracks
+from morlrun.algos.planning.base_policies import BasePolicies
+from morlrun.algos.planning.open_loop import OpenLoopPlans
 from morlrun.arrays import FloatArray, IntArray
+from morlrun.dp.induction import Tick, action_type, discounted_steps
+from morlrun.dp.table import FINEST, keys_of
 from morlrun.envs.model import TabularTask
-from morlrun.optimum.columns import Tick
-from morlrun.optimum.induction import discounted_steps
-from morlrun.optimum.planes import Plane
+from morlrun.optimum.cuts import Cut
 from morlrun.welfare.base import Welfare
 
 _EXPANSIONS = 1_000_000
 _LONGEST = 2000
 _NARROWEST = 8
+_FEWEST_STEPS = 10  # a shorter horizon gets no wider beam
+_FIRST_PASS_NARROWING = 50
 _FLOAT32_SLACK = 1e-6
 
 
 def beam_width(task: TabularTask, starts: int, steps: int, effort: float) -> int:
     """The nodes that each start may keep at each step, or 0 where too few would be of use."""
-    width = int(effort * _EXPANSIONS) // (starts * max(steps, 10) * task.n_actions)
+    width = int(effort * _EXPANSIONS) // (starts * max(steps, _FEWEST_STEPS) * task.n_actions)
     return width if width >= _NARROWEST and steps <= _LONGEST else 0
 
 
@@ -32,22 +33,27 @@ def _best_of_each(groups: IntArray, scores: FloatArray, count: int) -> IntArray:
 
 
 class _Beam:
-    """A node's promise is its lowest plane: accrued reward plus what that plane's skill earns."""
+    """A node is ranked by its lowest cut, at the accrued reward plus that cut's policy's return."""
 
     def __init__(
-        self, task: TabularTask, welfare: Welfare, skills: Skills, planes: list[Plane], best: Tracks
+        self,
+        task: TabularTask,
+        welfare: Welfare,
+        policies: BasePolicies,
+        cuts: list[Cut],
+        best: OpenLoopPlans,
     ) -> None:
-        self._task, self._welfare, self._skills, self.best = task, welfare, skills, best
-        self._valid = np.flatnonzero([np.isfinite(plane.offset) for plane in planes])
-        self._offsets = np.array([plane.offset for plane in planes])[self._valid]
-        self._weights = np.array([plane.weights for plane in planes])[self._valid]
+        self._task, self._welfare, self._policies, self.best = task, welfare, policies, best
+        self._valid = np.flatnonzero([np.isfinite(cut.offset) for cut in cuts])
+        self._offsets = np.array([cut.offset for cut in cuts])[self._valid]
+        self._weights = np.array([cut.weights for cut in cuts])[self._valid]
         self._values = np.full(len(best.starts), -np.inf)
 
-    def _promise(self, states: IntArray, accrued: FloatArray, t: int) -> FloatArray:
-        task, skills = self._task, self._skills
+    def _ceiling(self, states: IntArray, accrued: FloatArray, t: int) -> FloatArray:
+        task, policies = self._task, self._policies
         visited, which = np.unique(states, return_inverse=True)
-        returns = skills.base[min(t, len(skills.base) - 1), visited]
-        returns = returns + discounted_steps(task.gamma, task.horizon - t) * skills.gain[visited]
+        returns = policies.bias[min(t, len(policies.bias) - 1), visited]
+        returns = returns + discounted_steps(task.gamma, task.horizon - t) * policies.gain[visited]
         coming = np.einsum(
             "sok,ko->sk", returns[..., self._valid], self._weights * task.reward_scale
         )
@@ -60,11 +66,8 @@ class _Beam:
         task, (starts, best_actions) = self._task, self.best
         offsets, next_state, _, reward, terminal = task.transitions
         roots, states = np.arange(len(starts)), starts
-        accrued, steps, complete = (
-            np.tile(task.shift, (len(starts), 1)),
-            best_actions.shape[1],
-            True,
-        )
+        accrued = np.tile(task.shift, (len(starts), 1))
+        steps, complete = best_actions.shape[1], True
         history: list[tuple[IntArray, IntArray]] = []
         for t in range(steps):
             parents, actions = np.nonzero(task.mask[states])
@@ -89,11 +92,11 @@ class _Beam:
             places = roots[live] * task.n_states + states[live]
             keys = keys_of(places, accrued[live], FINEST * task.reward_scale)
             live = live[np.unique(keys, return_index=True)[1]]
-            promise = self._promise(states[live], accrued[live], t + 1)
-            hopeful = promise + _FLOAT32_SLACK * np.abs(promise) >= self._values[roots[live]]
-            # A plane says nothing of a clipped welfare's worth when it is itself below zero.
+            ceiling = self._ceiling(states[live], accrued[live], t + 1)
+            hopeful = ceiling + _FLOAT32_SLACK * np.abs(ceiling) >= self._values[roots[live]]
+            # A cut says nothing of a clipped welfare's worth when it is itself below zero.
             hopeful |= self._welfare.clips & (self._values[roots[live]] <= 0)
-            kept = live[hopeful][_best_of_each(roots[live[hopeful]], promise[hopeful], width)]
+            kept = live[hopeful][_best_of_each(roots[live[hopeful]], ceiling[hopeful], width)]
             complete &= len(kept) == np.count_nonzero(hopeful)
             if not len(kept):
                 break
@@ -103,20 +106,20 @@ class _Beam:
         return complete
 
 
-def beam_tracks(
+def beam_search(
     task: TabularTask,
     welfare: Welfare,
-    skills: Skills,
-    planes: list[Plane],
+    policies: BasePolicies,
+    cuts: list[Cut],
     starts: IntArray,
     steps: int,
     width: int,
     tick: Tick,
-) -> tuple[Tracks, bool]:
-    """The best tracks found, and whether nothing was dropped for want of room.
+) -> tuple[OpenLoopPlans, bool]:
+    """The best plans found, and whether nothing was dropped for want of room.
 
     A narrow search comes first, as its result lets the wide one drop most nodes.
     """
-    best = Tracks(starts, np.zeros((len(starts), steps), np.int32))
-    beam = _Beam(task, welfare, skills, planes, best)
-    return best, beam.search(1 + width // 50, tick) or beam.search(width, tick)
+    best = OpenLoopPlans(starts, np.zeros((len(starts), steps), action_type(task)))
+    beam = _Beam(task, welfare, policies, cuts, best)
+    return best, beam.search(1 + width // _FIRST_PASS_NARROWING, tick) or beam.search(width, tick)

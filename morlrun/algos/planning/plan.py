@@ -1,13 +1,17 @@
-"""`algo=plan`: a near-optimal policy from the task's model."""
+"""`algo=plan`: a near-optimal policy from the task's model. `planner.make_plan` is the method."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+from pydantic import Field
 
 from morlrun.algos.base import Algorithm, Policy, Training
-from morlrun.algos.planning.budgets import Effort, require_plan_fits
 from morlrun.arrays import NamedArrays
 from morlrun.envs.base import Capability, Task
 from morlrun.envs.model import TabularTask
 from morlrun.welfare.base import Welfare
+
+Effort = Annotated[float, Field(ge=0.01, le=100)]
+"""A multiple of the usual work of the searches."""
 
 
 class Plan(Algorithm):
@@ -16,8 +20,10 @@ class Plan(Algorithm):
     effort: Effort
 
     def check(self, task: Task, welfare: Welfare) -> None:
+        from morlrun.algos.planning.base_policies import require_policies_fit
+
         assert isinstance(task, TabularTask)
-        require_plan_fits(task)
+        require_policies_fit(task)
 
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
         from morlrun.algos.planning.planner import make_plan

@@ -1,4 +1,7 @@
-"""`algo=ravi`: reward-aware value iteration (Peng, Tian and Fain, AAMAS 2025)."""
+"""`algo=ravi`: reward-aware value iteration (Peng, Tian and Fain, AAMAS 2025).
+
+`morlrun.dp.lattice` holds the value iteration.
+"""
 
 from typing import Annotated, ClassVar
 
@@ -6,7 +9,6 @@ import numpy as np
 from pydantic import Field
 
 from morlrun.algos.base import Algorithm, Policy, Training
-from morlrun.algos.planning.packing import pack, unpack
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray, NamedArrays
 from morlrun.envs.base import Capability, Task
 from morlrun.envs.model import TabularTask
@@ -20,9 +22,9 @@ _MEND = "use algo=plan, or try a shorter horizon, a wider grid or a higher max_t
 
 class GridPolicy(Policy):
     def __init__(self, table: NamedArrays) -> None:
-        from morlrun.algos.planning.table import Table
+        from morlrun.dp.table import ActionTable
 
-        self._table = Table(**table)
+        self._table = ActionTable(**table)
 
     def act(
         self,
@@ -32,14 +34,14 @@ class GridPolicy(Policy):
         mask: BoolArray,
         rng: np.random.Generator,
     ) -> IntArray:
-        from morlrun.algos.planning.table import MISSING, look_up_rows
+        from morlrun.dp.table import MISSING, look_up_rows
 
         actions = look_up_rows(self._table, observation, accrued, t)
         # Only a history that the policy itself never makes is missing from its table.
         return np.where(actions == MISSING, mask.argmax(axis=1), actions)
 
     def arrays(self) -> NamedArrays:
-        return pack(self._table._asdict())
+        return self._table._asdict()
 
 
 class Ravi(Algorithm):
@@ -53,7 +55,7 @@ class Ravi(Algorithm):
         self._cell(task)
 
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
-        from morlrun.algos.planning.lattice import solve_lattice
+        from morlrun.dp.lattice import solve_lattice
 
         assert isinstance(task, TabularTask)
         cell, room = self._cell(task), 2 * self.max_transitions
@@ -66,11 +68,11 @@ class Ravi(Algorithm):
         return GridPolicy(solution.table._asdict())
 
     def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
-        return GridPolicy(unpack(arrays))
+        return GridPolicy(arrays)
 
     def _cell(self, task: TabularTask) -> FloatArray:
         """`[objectives]`: the grid that was asked for, or else the finest that fits."""
-        from morlrun.algos.planning.grids import bytes_needed, estimate_transitions, grids_down_to
+        from morlrun.dp.grids import bytes_needed, estimate_transitions, grids_down_to
 
         cells = grids_down_to(task, _COARSEST)
         if self.grid is not None:

@@ -6,9 +6,9 @@ import pytest
 from pytest import approx
 
 from morlrun.algos.base import Training
-from morlrun.algos.planning.experience import ENDED, Experience, Facts, LearnedTask
-from morlrun.algos.planning.learner import Learner
+from morlrun.algos.planning.explorer import Explorer
 from morlrun.envs.base import Capability, Episodes, Task
+from morlrun.envs.count_model import ENDED, CountedTask, CountModel, TaskSpec
 from morlrun.optimum.bound import best_possible
 from tests.components import component
 from tests.random_tasks import WELFARES, over_histories, random_task, random_taxi, sampled_welfare
@@ -84,14 +84,14 @@ def test_it_nears_the_optimum_of_small_stochastic_tasks():
 
 def test_the_learner_is_given_no_path_to_the_task(monkeypatch):
     task, given = random_task(0), []
-    for name, method in list(vars(Learner).items()):
-        if callable(method) and name != "plan":
+    for name, method in list(vars(Explorer).items()):
+        if callable(method):
 
             def spy(*arguments, method=method):
                 given.append(arguments)
                 return method(*arguments)
 
-            monkeypatch.setattr(Learner, name, spy)
+            monkeypatch.setattr(Explorer, name, spy)
     component("algo", "explore_plan", steps=200).train(task, NASH, Training(0))
 
     assert len(given) > 10
@@ -128,12 +128,13 @@ def test_training_continues_identically_from_a_checkpoint():
 
 
 def test_the_learned_model_holds_the_observed_frequencies_and_a_trap_for_the_unknown():
-    experience = Experience(Facts(("a",), 2, 5, 1.0, np.zeros(1)))
-    known, unknown = experience.number(np.array([[7, 7], [7, 8]]))
-    experience.states.starts[known] = 1
+    counts = CountModel(TaskSpec(("a",), 2, 5, 1.0, np.zeros(1)))
+    known, unknown = 0, 1
+    counts.reserve(2)
+    counts.states.starts[known] = 1
     next_states, rewards = np.array([unknown, ENDED, ENDED, ENDED]), np.array([[-2.0, 1, 1, 3]]).T
-    experience.record(np.full(4, known), np.ones(4, np.int64), next_states, rewards)
-    task = LearnedTask(experience)
+    counts.record(np.full(4, known), np.ones(4, np.int64), next_states, rewards)
+    task = CountedTask(counts)
     assert task.mask.tolist() == [[False, True], [True, False]]
     assert task.transitions.probability.tolist() == [0.25, 0.5, 0.25, 1]
     assert task.transitions.reward.ravel().tolist() == [-2, 1, 3, -2]
@@ -141,11 +142,12 @@ def test_the_learned_model_holds_the_observed_frequencies_and_a_trap_for_the_unk
 
 
 def test_noisy_rewards_keep_their_mean_in_a_model_of_bounded_size():
-    experience = Experience(Facts(("a",), 1, 5, 1.0, np.zeros(1)))
-    states, rewards = experience.number(np.zeros(500)), np.random.default_rng(0).random((500, 1))
-    experience.states.starts[0] = 1
-    experience.record(states, states, states, rewards)
-    transitions = LearnedTask(experience).transitions
+    counts = CountModel(TaskSpec(("a",), 1, 5, 1.0, np.zeros(1)))
+    counts.reserve(1)
+    states, rewards = np.zeros(500, np.int64), np.random.default_rng(0).random((500, 1))
+    counts.states.starts[0] = 1
+    counts.record(states, states, states, rewards)
+    transitions = CountedTask(counts).transitions
     assert len(transitions.reward) == 4
     assert transitions.probability @ transitions.reward == approx(rewards.mean())
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from morlrun.algos.planning.lattice import firsts, ranges
-from morlrun.algos.planning.table import FINEST
 from morlrun.arrays import FloatArray
+from morlrun.dp.lattice import firsts, ranges
+from morlrun.dp.table import FINEST
 from morlrun.envs.model import TabularTask
 
 # A step takes about as long as this many transitions, however few it has.

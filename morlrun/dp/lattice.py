@@ -9,17 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from morlrun.algos.planning.table import CELL_OFFSET, Table, keys_of, table_of
 from morlrun.arrays import FloatArray, IntArray
+from morlrun.dp.induction import Tick
+from morlrun.dp.table import CELL_OFFSET, ActionTable, keys_of, table_of
 from morlrun.envs.model import TabularTask
-from morlrun.optimum.columns import Tick
 from morlrun.welfare.base import Welfare
 
-_EDGE_GAP = 1e-7
+_EDGE_GAP = 1e-7  # of a cell: keeps a piece on its own side of an edge
+_ROUNDING = 1e-10
 
 
 class Solution(NamedTuple):
-    table: Table
+    table: ActionTable
     guaranteed: float
     """The table's policy has at least this expected welfare."""
     ceiling: float
@@ -29,7 +30,7 @@ class Solution(NamedTuple):
     def error(self) -> float:
         """The most that the policy can fall short of the optimum; 0 if only by rounding."""
         gap = abs(self.ceiling - self.guaranteed)
-        return gap if gap > 1e-10 * abs(self.ceiling) else 0.0
+        return gap if gap > _ROUNDING * abs(self.ceiling) else 0.0
 
 
 class _Nodes(NamedTuple):
@@ -64,7 +65,7 @@ def firsts(owner: IntArray) -> IntArray:
     return np.flatnonzero(np.diff(owner, prepend=-1))
 
 
-def _cut(
+def _split(
     low: FloatArray, high: FloatArray, cell: FloatArray, room: float
 ) -> tuple[IntArray, FloatArray, FloatArray, FloatArray] | None:
     """Cut boxes at the cells' edges: each piece's box of origin, share of it, and corners."""
@@ -141,7 +142,7 @@ def solve_lattice(
         node, pairs = acting[row], pairs[row] + action
         choice, outcomes = ranges(offsets[pairs], offsets[pairs + 1])
         paid, source = task.gamma**t * reward[outcomes], node[choice]
-        cut = _cut(nodes.low[source] + paid, nodes.high[source] + paid, cell, room)
+        cut = _split(nodes.low[source] + paid, nodes.high[source] + paid, cell, room)
         if cut is None:
             return None
         outcome, share, low, high = cut
@@ -163,7 +164,7 @@ def solve_lattice(
 
 def _table(
     cell: FloatArray, layers: list[_Layer], choices: list[IntArray], reached: IntArray
-) -> Table:
+) -> ActionTable:
     """Only the nodes that the policy itself can reach, which are few."""
     entries = []
     for layer, best in zip(layers, choices, strict=True):

@@ -1,4 +1,4 @@
-"""What a learner has seen: counts of outcomes, and the model that they make."""
+"""Counts of observed outcomes, and the task that they make."""
 
 from typing import NamedTuple
 
@@ -6,22 +6,29 @@ import numpy as np
 
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray, NamedArrays
 from morlrun.compiled import compiled
+from morlrun.envs.base import Task
 from morlrun.envs.model import TabularTask
 from morlrun.limits import require_memory
 
-ENDED = UNKNOWN = -1
+ENDED = -1
+"""The next state of a step that ended its episode."""
+
 # Past this many rewards for one next state, a new one is averaged into the nearest.
 _DISTINCT_REWARDS = 4
 
 
-class Facts(NamedTuple):
-    """All that a learner is told in advance."""
+class TaskSpec(NamedTuple):
+    """All that is known of a task before any step is counted."""
 
     objectives: tuple[str, ...]
     n_actions: int
     horizon: int
     gamma: float
     shift: FloatArray
+
+
+def spec_of(task: Task) -> TaskSpec:
+    return TaskSpec(task.objectives, task.n_actions, task.horizon, task.gamma, task.shift.copy())
 
 
 class States(NamedTuple):
@@ -39,13 +46,6 @@ class Outcomes(NamedTuple):
     seen: IntArray
     older: IntArray  # the same pair's previous outcome
     reward: FloatArray  # [outcomes, objectives]
-
-
-def names_of(observations: AnyArray) -> list[bytes]:
-    """One dictionary key for each integer observation of a batch."""
-    rows = np.ascontiguousarray(observations, np.int64).reshape(len(observations), -1)
-    names: list[bytes] = rows.view(f"V{8 * rows.shape[1]}").ravel().tolist()
-    return names
 
 
 @compiled()
@@ -68,6 +68,8 @@ def _record(
                     distance += abs(outcomes.reward[outcome, objective] - rewards[row, objective])
                 if distance < least:
                     nearest, least = outcome, distance
+                if distance == 0:
+                    break
             outcome = outcomes.older[outcome]
         if least > 0 and alike < _DISTINCT_REWARDS:
             nearest, used = used, used + 1
@@ -89,30 +91,26 @@ def _grown(arrays: tuple[AnyArray, ...], rows: int) -> list[AnyArray]:
     return [np.concatenate([a, np.zeros((rows, *a.shape[1:]), a.dtype)]) for a in arrays]
 
 
-class Experience:
-    """States are numbered as they are first observed."""
+class CountModel:
+    """`states` and `outcomes` have spare rows past `n_states` and `n_outcomes`."""
 
-    def __init__(self, facts: Facts) -> None:
-        self.facts = facts
-        self.numbers: dict[bytes, int] = {}
-        self.n_outcomes = 1
-        by_action = (np.zeros((1, facts.n_actions), kind) for kind in (bool, np.int32, np.int32))
+    def __init__(self, spec: TaskSpec) -> None:
+        self.spec, self.n_states, self.n_outcomes = spec, 0, 1
+        by_action = (np.zeros((1, spec.n_actions), kind) for kind in (bool, np.int32, np.int32))
         self.states = States._make((*by_action, np.zeros(1, np.int64)))
-        reward = np.zeros((1, len(facts.objectives)))
+        reward = np.zeros((1, len(spec.objectives)))
         self.outcomes = Outcomes._make((*np.zeros((4, 1), np.int64), reward))
 
-    def number(self, observations: AnyArray) -> IntArray:
-        numbers = self.numbers
-        states = np.array(
-            [numbers.setdefault(name, len(numbers)) for name in names_of(observations)]
-        )
-        if len(numbers) > len(self.states.starts):
-            self.states = States(*_grown(self.states, len(numbers)))
-        return states
+    def reserve(self, n_states: int) -> None:
+        """Make room for the states below `n_states`, before any of them is recorded."""
+        self.n_states = max(self.n_states, n_states)
+        if n_states > len(self.states.starts):
+            self.states = States(*_grown(self.states, n_states))
 
     def record(
         self, states: IntArray, actions: IntArray, next_states: IntArray, rewards: FloatArray
     ) -> None:
+        """Count a batch of steps `[steps]`, with `rewards` `[steps, objectives]`."""
         if self.n_outcomes + len(states) > len(self.outcomes.pair):
             self.outcomes = Outcomes(*_grown(self.outcomes, self.n_outcomes + len(states)))
         self.n_outcomes = _record(
@@ -120,34 +118,29 @@ class Experience:
         )
 
     def arrays(self) -> NamedArrays:
-        count = len(self.numbers)
         return {
-            "observations": np.frombuffer(b"".join(self.numbers), np.int64).reshape(count, -1),
-            **{name: array[:count] for name, array in self.states._asdict().items()},
+            **{name: array[: self.n_states] for name, array in self.states._asdict().items()},
             **{name: array[: self.n_outcomes] for name, array in self.outcomes._asdict().items()},
         }
 
     def restore(self, arrays: NamedArrays) -> None:
-        self.numbers = {name: state for state, name in enumerate(names_of(arrays["observations"]))}
         self.states = States(*(arrays[name].copy() for name in States._fields))
         self.outcomes = Outcomes(*(arrays[name].copy() for name in Outcomes._fields))
-        self.n_outcomes = len(self.outcomes.pair)
+        self.n_states, self.n_outcomes = len(self.states.starts), len(self.outcomes.pair)
 
 
-class LearnedTask(TabularTask):
+class CountedTask(TabularTask):
     """The observed frequencies as a task. An action that was never tried is not offered, and a
     state that was never acted in is a trap that pays each objective's worst reward.
     """
 
-    def __init__(self, experience: Experience) -> None:
-        facts, table = experience.facts, experience.states
-        pair, next_state, seen, _, reward = (
-            a[1 : experience.n_outcomes] for a in experience.outcomes
-        )
-        traps = np.flatnonzero(~table.tries[: len(experience.numbers)].any(axis=1))
-        state, action = np.divmod(pair, facts.n_actions)
+    def __init__(self, counts: CountModel) -> None:
+        spec, table = counts.spec, counts.states
+        pair, next_state, seen, _, reward = (a[1 : counts.n_outcomes] for a in counts.outcomes)
+        traps = np.flatnonzero(~table.tries[: counts.n_states].any(axis=1))
+        state, action = np.divmod(pair, spec.n_actions)
         super().__init__(
-            objectives=facts.objectives,
+            objectives=spec.objectives,
             state=np.append(state, traps),
             action=np.append(action, np.zeros_like(traps)),
             next_state=np.append(np.maximum(next_state, 0), traps),
@@ -156,10 +149,10 @@ class LearnedTask(TabularTask):
             terminal=np.append(next_state == ENDED, np.zeros(len(traps), np.bool_)),
             starts=np.flatnonzero(table.starts),
             start_probability=table.starts[table.starts > 0],
-            horizon=facts.horizon,
-            gamma=facts.gamma,
+            horizon=spec.horizon,
+            gamma=spec.gamma,
         )
-        self._shift = facts.shift
+        self._shift = spec.shift
 
     @property
     def shift(self) -> FloatArray:

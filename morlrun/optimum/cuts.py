@@ -1,4 +1,4 @@
-"""Planes that lie above a concave welfare. Every certificate is one of them."""
+"""Cuts: planes that lie above a concave welfare. Every bound is proven by one."""
 
 from typing import NamedTuple
 
@@ -6,40 +6,28 @@ import numpy as np
 
 from morlrun.arrays import FloatArray
 from morlrun.welfare.base import Welfare
-from morlrun.welfare.kinds import EGALITARIAN, GINI, NASH, POWER_MEAN, USER, UTILITARIAN
 
 _DIFFERENCE_STEP = 1e-7
+_NEAREST_TO_ZERO = 1e-3
 _ROUNDING = 8 * np.finfo(np.float64).eps
 
 
-class Plane(NamedTuple):
-    """W(y) <= offset + weights . y. Any mixture of such planes is another."""
+class Cut(NamedTuple):
+    """W(y) <= offset + weights . y. Any mixture of cuts is another."""
 
     offset: float
     weights: FloatArray
 
 
-def is_polyhedral(welfare: Welfare) -> bool:
-    """Whether the welfare is the least of finitely many planes, so that gradients mislead."""
-    rule = welfare.compiled()
-    return rule.kind in (UTILITARIAN, EGALITARIAN, GINI) or rule.p == -np.inf
-
-
-def vanishes_with_any_objective(welfare: Welfare) -> bool:
-    """Whether one return of 0 or less makes the welfare 0, so that W(y) <= max(0, plane)."""
-    rule = welfare.compiled()
-    return rule.kind in (NASH, POWER_MEAN) and rule.p <= 0
-
-
-def tangent(welfare: Welfare, point: FloatArray, extent: FloatArray) -> Plane:
+def tangent(welfare: Welfare, point: FloatArray, extent: FloatArray) -> Cut:
     """A plane that touches the welfare at `point` and holds wherever |y| <= `extent`.
 
     A user's welfare is known by its values alone. Each of its supergradients lies between the
     forward and the backward differences, so the plane takes their middle and is lifted by the
     most that this can be wrong: next to nothing where it is smooth, and a lot on a kink.
     """
-    if welfare.compiled().kind != USER:
-        return Plane(0.0, welfare.weights(point))
+    if welfare.is_homogeneous:
+        return Cut(0.0, welfare.gradient(point))
     steps = _DIFFERENCE_STEP * np.where(point != 0, np.abs(point), extent)
     ahead, behind = point + np.diag(steps), point - np.diag(steps)
     value = float(welfare.value(point))
@@ -48,15 +36,15 @@ def tangent(welfare: Welfare, point: FloatArray, extent: FloatArray) -> Plane:
         backward = (value - welfare.value(behind)) / (point - behind.diagonal())
         weights = (forward + backward) / 2
         rounding = _ROUNDING * (abs(value) + np.abs(weights) @ np.abs(point)) / steps
-        doubt = np.abs(backward - forward) / 2 + rounding
-        return Plane(float(value - weights @ point + doubt @ (extent + np.abs(point))), weights)
+        uncertainty = np.abs(backward - forward) / 2 + rounding
+        return Cut(float(value - weights @ point + uncertainty @ (extent + np.abs(point))), weights)
 
 
-def lopsided(
+def tangents_around(
     welfare: Welfare, centre: FloatArray, shortfall: FloatArray, extent: FloatArray
-) -> list[Plane]:
+) -> list[Cut]:
     """For each objective, the tangent where it alone is its `shortfall` below `centre`."""
     points = centre - np.diag(shortfall)
     if welfare.clips:
-        points = np.maximum(points, 1e-3 * shortfall)
+        points = np.maximum(points, _NEAREST_TO_ZERO * shortfall)
     return [tangent(welfare, point, extent) for point in points]

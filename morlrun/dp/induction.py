@@ -1,19 +1,24 @@
-"""Finite-horizon dynamic programming on a weighted sum of the objectives."""
+"""Backward induction on a weighted sum of the objectives."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from morlrun.arrays import BoolArray, FloatArray, IntArray
 from morlrun.compiled import compiled
 from morlrun.envs.model import TabularTask
-from morlrun.optimum.columns import Tick
 
-_WORK_PER_TICK = 20_000_000
+Tick = Callable[[], None]
+"""Called several times a second during long work. It may raise to interrupt."""
+
+WORK_PER_TICK = 20_000_000
+_NO_MASS = 1e-200  # below it lie the denormal numbers, which are slow
 
 
-class Moves(NamedTuple):
-    """The legal (state, action) pairs, without the outcomes that end an episode.
+class SparseTransitions(NamedTuple):
+    """The moves, which are the legal (state, action) pairs, and their outcomes that go on.
 
     State s has the moves `first_move[s]:first_move[s + 1]`, and move m the outcomes
     `first_outcome[m]:first_outcome[m + 1]`. Unsigned indices spare the loops a sign check.
@@ -27,7 +32,12 @@ class Moves(NamedTuple):
 
 @compiled()
 def back_up(
-    moves: Moves, pay: FloatArray, gamma: float, later: FloatArray, now: FloatArray, best: IntArray
+    moves: SparseTransitions,
+    pay: FloatArray,
+    gamma: float,
+    later: FloatArray,
+    now: FloatArray,
+    best: IntArray,
 ) -> None:
     """One Bellman backup of `later` into `now`, with each state's `best` move."""
     first_move, first_outcome, next_state, probability = moves
@@ -46,7 +56,12 @@ def back_up(
 
 @compiled()
 def _sweep_back(
-    moves: Moves, pay: FloatArray, gamma: float, values: FloatArray, policy: IntArray, steps: int
+    moves: SparseTransitions,
+    pay: FloatArray,
+    gamma: float,
+    values: FloatArray,
+    policy: IntArray,
+    steps: int,
 ) -> FloatArray:
     spare = np.empty(len(values))
     for t in range(steps - 1, -1, -1):
@@ -57,7 +72,12 @@ def _sweep_back(
 
 @compiled()
 def _sweep_forward(
-    moves: Moves, gamma: float, mass: FloatArray, policy: IntArray, steps: int, usage: FloatArray
+    moves: SparseTransitions,
+    gamma: float,
+    mass: FloatArray,
+    policy: IntArray,
+    steps: int,
+    usage: FloatArray,
 ) -> FloatArray:
     _, first_outcome, next_state, probability = moves
     spare = np.zeros(len(mass))
@@ -65,7 +85,7 @@ def _sweep_forward(
         best = policy[t % len(policy)]
         for state in range(len(mass)):
             here, mass[state] = mass[state], 0.0
-            if here > 1e-200:
+            if here > _NO_MASS:
                 move = best[state]
                 usage[move] += here
                 for outcome in range(first_outcome[move], first_outcome[move + 1]):
@@ -79,10 +99,32 @@ def discounted_steps(gamma: float, steps: int) -> float:
     return float(steps if gamma == 1 else np.expm1(steps * np.log(gamma)) / (gamma - 1))
 
 
+def steps_that_matter(task: TabularTask, neglected: float) -> int:
+    """The horizon, or the step past which the discount leaves only the share `neglected`."""
+    if task.gamma == 1:
+        return task.horizon
+    return min(task.horizon, math.ceil(math.log(neglected) / math.log(task.gamma)))
+
+
+def discounts_of(task: TabularTask, steps: int) -> FloatArray:
+    """Rounded exactly as in an evaluation, so that accrued rewards meet their table entries."""
+    return np.array([task.gamma**t for t in range(steps)], np.float64)
+
+
 def return_extent(task: TabularTask) -> FloatArray:
     """`[objectives]`: no return is larger in size."""
     largest: FloatArray = discounted_steps(task.gamma, task.horizon) * task.reward_scale
     return largest + np.abs(task.shift)
+
+
+def sweep_cost(task: TabularTask) -> int:
+    """The arithmetic steps of one backup of every state."""
+    return task.n_states + int(np.count_nonzero(task.mask)) + len(task.transitions.next_state)
+
+
+def action_type(task: TabularTask) -> type[np.signedinteger[Any]]:
+    """Stored policies are mostly actions. Two types spare most tasks a second compilation."""
+    return np.int8 if task.n_actions <= np.iinfo(np.int8).max else np.int32
 
 
 class Induction:
@@ -100,23 +142,28 @@ class Induction:
         firsts, continuing = offsets[self.pairs], ~terminal
         self.reward: FloatArray = np.add.reduceat(reward * probability[:, None], firsts)
         """`[moves, objectives]`: the expected reward."""
-        self.moves = Moves(
+        self.moves = SparseTransitions(
             np.append(0, np.cumsum(task.mask.sum(axis=1))).astype(np.uint32),
             np.append(0, np.cumsum(continuing))[np.append(firsts, offsets[-1])].astype(np.uint32),
             next_state[continuing].astype(np.uint32),
             probability[continuing],
         )
-        self.sweep_cost = task.n_states + len(self.pairs) + len(next_state)
-        self._chunk = max(1, _WORK_PER_TICK // self.sweep_cost)
+        self.sweep_cost = sweep_cost(task)
+        self._chunk = max(1, WORK_PER_TICK // self.sweep_cost)
 
     def spend(self, work: int) -> None:
         self.work += work
         self._tick()
 
-    def pay(self, weights: FloatArray) -> FloatArray:
-        """`[moves]`. Unlike a BLAS product, einsum rounds alike on any number of threads."""
+    def scalarised(self, weights: FloatArray) -> FloatArray:
+        """The weighted reward `[moves]`. Unlike BLAS, einsum rounds alike on any number of cores."""
         pay: FloatArray = np.einsum("mo,o->m", self.reward, weights)
         return pay
+
+    def actions(self, policy: IntArray) -> IntArray:
+        """The actions of a policy's moves, in the smallest type that holds them."""
+        actions = self.pairs.take(policy, mode="clip") % self.task.n_actions
+        return actions.astype(action_type(self.task))
 
     def backward(self, pay: FloatArray, steps: int, policy: IntArray) -> FloatArray:
         """The optimal values `[states]` of `steps` steps.

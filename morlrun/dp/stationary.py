@@ -1,19 +1,35 @@
 """Stationary policies, for horizons too long to sweep step by step."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.compiled import compiled
-from morlrun.optimum.induction import Induction, Moves, back_up, discounted_steps
+from morlrun.dp.induction import Induction, SparseTransitions, back_up, discounted_steps
 
-# Keeping a share of the old values lets value iteration settle on a task that runs in cycles.
-_DAMPING = 0.25
-_SETTLED = 1e-7
+
+class Convergence(NamedTuple):
+    """How value iteration is brought to rest."""
+
+    damping: float = 0.25
+    """Keeping this share of the old values lets it settle on a task that runs in cycles."""
+    tolerance: float = 1e-7
+    """Of the Bellman residual, relative to the largest reward."""
+    least_discount: float = 1e-3
+    """Over the whole horizon. It breaks the ties that let a policy put its rewards off forever."""
+    deterministic_sweeps: int = 8
+    """Between two exact evaluations of the policy."""
+    stochastic_sweeps: int = 32
+    """Between two looks at the residual."""
+
+
+_E_FOLDS_TO_FOREVER = 32
 
 
 @compiled()
 def _sweep(
-    moves: Moves,
+    moves: SparseTransitions,
     pay: FloatArray,
     gamma: float,
     damping: float,
@@ -41,7 +57,7 @@ def _successors(model: Induction, best: IntArray) -> tuple[IntArray, FloatArray]
     return following, goes_on.astype(np.float64)
 
 
-def follow(
+def deterministic_returns(
     model: Induction, best: IntArray, pay: FloatArray, gamma: float, steps: int
 ) -> FloatArray:
     """The return `[states, ...]` of `steps` steps of the moves `best`, which pay `[moves, ...]`,
@@ -63,25 +79,26 @@ def follow(
 class Stationary:
     """Solves one weighted sum after another, each from the values of the last."""
 
-    def __init__(self, model: Induction) -> None:
-        self._model = model
-        # A trace of discount breaks the ties that would let a policy put its rewards off forever.
-        self._gamma = min(model.task.gamma, 1 - 1e-3 / model.task.horizon)
-        self._forever = 1 << int(np.ceil(np.log2(32 / (1 - self._gamma))))
+    def __init__(self, model: Induction, convergence: Convergence) -> None:
+        self._model, self._convergence = model, convergence
+        self._gamma = min(model.task.gamma, 1 - convergence.least_discount / model.task.horizon)
+        self._forever = 1 << int(np.ceil(np.log2(_E_FOLDS_TO_FOREVER / (1 - self._gamma))))
         self.values: FloatArray = np.zeros(model.task.n_states)
 
     def solve(self, pay: FloatArray, budget: float) -> IntArray:
         """The best move of each state, or a good one if `budget` arithmetic steps run out."""
         model, deterministic = self._model, self._model.task.deterministic
         best = np.zeros(len(self.values), np.uint32)
-        damping, sweeps = (0.0, 8) if deterministic else (_DAMPING, 32)
+        damping, sweeps = self._convergence.damping, self._convergence.stochastic_sweeps
+        if deterministic:
+            damping, sweeps = 0.0, self._convergence.deterministic_sweeps
         sweeps = int(min(sweeps, 1 + budget / model.sweep_cost))
-        tolerance, limit = _SETTLED * np.abs(pay).max(), model.work + budget
+        tolerance, limit = self._convergence.tolerance * np.abs(pay).max(), model.work + budget
         while True:
             residual = _sweep(model.moves, pay, self._gamma, damping, self.values, best, sweeps)
             model.spend(sweeps * model.sweep_cost)
             if deterministic:
-                self.values = follow(model, best, pay, self._gamma, self._forever)
+                self.values = deterministic_returns(model, best, pay, self._gamma, self._forever)
                 model.spend(4 * len(best) * self._forever.bit_length())
                 residual = _sweep(model.moves, pay, self._gamma, 1.0, self.values, best.copy(), 1)
                 unsettled = residual[model.acting].max()
@@ -104,11 +121,10 @@ class Stationary:
         horizon, gamma = model.task.horizon, model.task.gamma
         if model.task.deterministic:
             model.spend(4 * len(best) * model.reward.shape[1] * horizon.bit_length())
-            values = follow(model, best, model.reward, gamma, horizon)
+            values = deterministic_returns(model, best, model.reward, gamma, horizon)
             return np.asarray(np.einsum("s,so->o", mass, values))
         half = int(max(1, min(horizon, budget / model.sweep_cost) // 2))
         early, mass = model.forward(mass, half, best[None])
         late, _ = model.forward(mass, half, best[None])
-        return early + late * discounted_steps(gamma, horizon - half) / discounted_steps(
-            gamma, half
-        )
+        rest, stretch = discounted_steps(gamma, horizon - half), discounted_steps(gamma, half)
+        return early + late * rest / stretch

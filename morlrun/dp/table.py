@@ -1,4 +1,7 @@
-"""Actions looked up by step, state and the grid cell of the accrued reward."""
+"""Actions looked up by step, state and the grid cell of the accrued reward.
+
+Stored policies hold these keys, so `key_of` and its constants are part of the stored format.
+"""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +22,7 @@ MISSING = -1
 _MIX, _FOLD = np.uint64(0x9E3779B97F4A7C15), np.uint64(29)
 
 
-class Table(NamedTuple):
+class ActionTable(NamedTuple):
     """The entries of step t are `first[t]:first[t + 1]`, sorted by key."""
 
     cell: FloatArray  # [objectives]
@@ -28,9 +31,9 @@ class Table(NamedTuple):
     actions: IntArray  # [entries], int32
 
 
-def table_of(cell: FloatArray, layers: Sequence[tuple[IntArray, IntArray]]) -> Table:
+def table_of(cell: FloatArray, layers: Sequence[tuple[IntArray, IntArray]]) -> ActionTable:
     """From each step's sorted keys and their actions."""
-    return Table(
+    return ActionTable(
         cell,
         np.cumsum([0, *(len(keys) for keys, _ in layers)]),
         np.concatenate([np.empty(0, np.uint64), *(keys for keys, _ in layers)]),
@@ -57,7 +60,7 @@ def keys_of(states: IntArray, accrued: FloatArray, cell: FloatArray) -> IntArray
 
 
 @compiled()
-def look_up(table: Table, state: int, accrued: FloatArray, t: int) -> int:
+def look_up(table: ActionTable, state: int, accrued: FloatArray, t: int) -> int:
     """The action, or `MISSING`."""
     if t + 1 >= len(table.first):
         return MISSING
@@ -73,7 +76,7 @@ def look_up(table: Table, state: int, accrued: FloatArray, t: int) -> int:
 
 
 @compiled()
-def look_up_rows(table: Table, states: IntArray, accrued: FloatArray, t: int) -> IntArray:
+def look_up_rows(table: ActionTable, states: IntArray, accrued: FloatArray, t: int) -> IntArray:
     actions = np.empty(len(states), np.int64)
     for row in range(len(states)):
         actions[row] = look_up(table, states[row], accrued[row], t)
