@@ -1,4 +1,4 @@
-"""Seeded random tasks, and their optima by exhaustive search over histories."""
+"""Seeded random tasks."""
 
 from typing import ClassVar
 
@@ -121,28 +121,3 @@ def random_taxi(seed, size=None, count=None, **settings):
 def sampled_welfare(task, welfare, policy, episodes):
     rng = np.random.default_rng(0)
     return welfare.value(returns_of(policy, task, task.start(episodes, rng), rng)).mean()
-
-
-def over_histories(task, welfare, policy=None):
-    """The exact expected welfare of `policy`, or without one, of the best action at every turn."""
-    offsets, next_state, probability, reward, terminal = task.transitions
-
-    def value(state, accrued, t):
-        actions = np.flatnonzero(task.mask[state])
-        if policy is not None:
-            rng = np.random.default_rng(0)
-            chosen = policy.act(np.array([state]), accrued[None], t, task.mask[[state]], rng)
-            assert chosen[0] in actions
-            actions = chosen
-        values = []
-        for action in actions:
-            pair, total = state * task.n_actions + action, 0.0
-            for outcome in range(offsets[pair], offsets[pair + 1]):
-                after = accrued + task.gamma**t * reward[outcome]
-                over = terminal[outcome] or t + 1 == task.horizon
-                onward = welfare.value(after) if over else value(next_state[outcome], after, t + 1)
-                total += probability[outcome] * float(onward)
-            values.append(total)
-        return max(values)
-
-    return task.start_probability @ [value(start, task.shift, 0) for start in task.starts]

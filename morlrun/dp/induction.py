@@ -156,7 +156,7 @@ class Induction:
         self._tick()
 
     def scalarised(self, weights: FloatArray) -> FloatArray:
-        """The weighted reward `[moves]`. Unlike BLAS, einsum rounds alike on any number of cores."""
+        """The weighted reward `[moves]`. Unlike BLAS, einsum rounds alike on any core count."""
         pay: FloatArray = np.einsum("mo,o->m", self.reward, weights)
         return pay
 

@@ -25,7 +25,7 @@ def best_possible(task: Task, welfare: Welfare, tick: Tick = lambda: None) -> Bo
     if not (isinstance(task, TabularTask) and welfare.concave):
         return None
     if task.menu is None:
-        value, exact = relax(task, welfare, tick)
+        value, exact, _ = relax(task, welfare, tick)
     else:
         value, exact = search_menu(task.menu, task.shift, welfare, tick)
     return Bound(value, exact) if math.isfinite(value) else None

@@ -26,6 +26,7 @@ _KEPT_CUTS = 150
 _UNUSED = 1e-12
 _FLOOR = 1e-4
 _NUDGE = 1e-5  # off a kink, so that the tangents on each side of it are found
+_GAP_PARTS = 100  # a cut need be level only to one such part of the gap that is left
 _BASE_ROUNDS, _ROUNDS_PER_OBJECTIVE, _MOST_STALLS = 100, 10, 8
 
 
@@ -150,7 +151,7 @@ class Response(NamedTuple):
     """The mean return `[objectives]` of a policy at or near it. It only guides the search."""
 
 
-class Relaxation(NamedTuple):
+class Proof(NamedTuple):
     ceiling: float
     cut: Cut
     """The one that proves `ceiling`."""
@@ -161,8 +162,8 @@ def generate_columns(
     respond: Callable[[Cut], Response],
     tolerance: float,
     go_on: Callable[[], bool],
-) -> Relaxation:
-    """Add columns to `master` until its value is within a relative `tolerance` of the best possible.
+) -> Proof:
+    """Add columns to `master` until its value is within a relative `tolerance` of the best.
 
     There is at least one round, and a further one only while `go_on()`.
     """
@@ -183,7 +184,7 @@ def generate_columns(
             if cut.offset + known <= master.value + close or stalled > _MOST_STALLS:
                 break
         gap = min(ceiling - master.value, abs(ceiling))
-        cut = master.lowest_cut(max(close / 2, gap / 100))
+        cut = master.lowest_cut(max(close / 2, gap / _GAP_PARTS))
         if ceiling <= master.value + close or not go_on():
             break
-    return Relaxation(float(ceiling), proof)
+    return Proof(float(ceiling), proof)

@@ -1,12 +1,14 @@
 """The bound on any tabular task: by Jensen's inequality, the best welfare of a mean return."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from morlrun.arrays import FloatArray
 from morlrun.dp.induction import Tick, discounted_steps, return_extent
 from morlrun.dp.linear import EVALUATING_SHARE, SOLVING_SHARE, LinearSolver
 from morlrun.envs.model import TabularTask
-from morlrun.optimum.column_generation import MasterProblem, Response, generate_columns
+from morlrun.optimum.column_generation import MasterProblem, Proof, Response, generate_columns
 from morlrun.optimum.cuts import Cut
 from morlrun.welfare.base import Welfare
 
@@ -19,6 +21,15 @@ _SHORT_HORIZON = 256
 _LONG_INDUCTION_SHARE = 0.05  # past it, a long horizon starts with stationary policies
 _STATIONARY_SHARE = 0.6
 _LIKELY_ROUNDS, _LIKELY_ROUNDS_PER_OBJECTIVE = 10, 4
+
+
+class Relaxation(NamedTuple):
+    ceiling: float
+    """Proven: no policy has more expected welfare."""
+    reached: bool
+    """Whether a policy is known to have it."""
+    cut: Cut
+    """The one that proves it."""
 
 
 class _Responder:
@@ -60,38 +71,37 @@ class _Responder:
         return float((chance * heights).sum()), mass
 
 
-def relax(
-    task: TabularTask, welfare: Welfare, tick: Tick, budget: int = WORK_BUDGET
-) -> tuple[float, bool]:
-    """A proven bound on the expected welfare, and whether a policy is known to reach it."""
+def relax(task: TabularTask, welfare: Welfare, tick: Tick, budget: int = WORK_BUDGET) -> Relaxation:
+    """The tightest bound that `budget` arithmetic steps find. The welfare must be concave."""
     responder, master = _Responder(task, welfare, tick), MasterProblem(welfare, return_extent(task))
     solver, model = responder.solver, responder.solver.model
     horizon, linear = task.horizon, welfare.is_linear
     rounds = 1 if linear else _LIKELY_ROUNDS + _LIKELY_ROUNDS_PER_OBJECTIVE * len(task.objectives)
     # Stationary policies find good weights at a fraction of the cost, unless the horizon is short.
     allowance = budget if horizon <= _SHORT_HORIZON or linear else _LONG_INDUCTION_SHARE * budget
-    ceiling, swept = np.inf, False
+    proof, swept = Proof(np.inf, Cut(np.inf, task.shift)), False
     if not solver.induction_fits(allowance / rounds):
-        ceiling, _ = generate_columns(
+        proof = generate_columns(
             master,
             lambda cut: responder.respond(cut, True, _STATIONARY_SHARE * budget / rounds),
             _TOLERANCE,
             lambda: model.work < _STATIONARY_SHARE * budget,
         )
-    if linear or not ceiling - master.value <= 10 * _TOLERANCE * abs(master.value) < np.inf:
+    if linear or not proof.ceiling - master.value <= 10 * _TOLERANCE * abs(master.value) < np.inf:
 
         def affordable() -> bool:
             return solver.induction_fits(budget - model.work)
 
-        if affordable() or ceiling == np.inf:
-            exact = generate_columns(master, responder.respond, _TOLERANCE, affordable)
-            ceiling, swept = min(ceiling, exact.ceiling), True
+        if affordable() or proof.ceiling == np.inf:
+            last, swept = generate_columns(master, responder.respond, _TOLERANCE, affordable), True
         else:
             steps = min(horizon, max(0, budget - model.work) // model.sweep_cost)
-            last = responder.by_last_steps(master.lowest_cut(0.0), steps)
-            ceiling, swept = min(ceiling, last), steps == horizon
+            cut = master.lowest_cut(0.0)
+            last, swept = Proof(responder.by_last_steps(cut, steps), cut), steps == horizon
+        proof = last if last.ceiling < proof.ceiling else proof
 
+    ceiling, cut = proof
     certain = task.deterministic and len(task.starts) == 1 and responder.true_rewards
     best_played = welfare.value(master.columns).max(initial=-np.inf) if certain else -np.inf
     reached = bool(best_played >= ceiling - _ROUNDING * abs(ceiling))
-    return float(ceiling), (linear and swept) or reached
+    return Relaxation(float(ceiling), (linear and swept) or reached, cut)

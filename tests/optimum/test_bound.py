@@ -7,8 +7,9 @@ from morlrun.envs.model import TabularTask
 from morlrun.optimum.bound import best_possible
 from morlrun.optimum.cuts import tangent
 from morlrun.optimum.relaxation import relax
+from tests import exact
 from tests.components import component
-from tests.random_tasks import OWN_WELFARES, WELFARES, Best, one_state, over_histories, random_task
+from tests.random_tasks import OWN_WELFARES, WELFARES, Best, one_state, random_task
 
 NASH, EGALITARIAN = WELFARES["nash"], WELFARES["egalitarian"]
 
@@ -72,7 +73,7 @@ def test_the_bound_is_never_below_the_optimum_and_equals_it_where_it_says_so(nam
     welfare = {**WELFARES, **OWN_WELFARES}[name]
     for seed in range(40):
         task = varied_task(seed)
-        optimum, bound = over_histories(task, welfare), best_possible(task, welfare)
+        optimum, bound = exact.optimum(task, welfare), best_possible(task, welfare)
         assert bound.value >= optimum - 1e-9, seed
         assert not bound.exact or bound.value == approx(optimum, abs=1e-8), seed
         assert bound.exact or name != "utilitarian"
@@ -92,7 +93,7 @@ def test_any_budget_gives_a_valid_bound_on_a_long_horizon():
         task = varied_task(seed, horizon=300, states=3, gamma=(1, 0.99)[seed % 2])
         expected = best_minimum_of_means(task)
         for budget in (1, 10_000, 300_000):
-            value, _ = relax(task, EGALITARIAN, lambda: None, budget)
+            value = relax(task, EGALITARIAN, lambda: None, budget).ceiling
             assert value >= expected - 1e-6, (seed, budget)
         assert value <= expected + 0.03 * abs(expected) + 1e-3, seed
 

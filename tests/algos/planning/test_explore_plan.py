@@ -10,8 +10,9 @@ from morlrun.algos.planning.explorer import Explorer
 from morlrun.envs.base import Capability, Episodes, Task
 from morlrun.envs.count_model import ENDED, CountedTask, CountModel, TaskSpec
 from morlrun.optimum.bound import best_possible
+from tests import exact
 from tests.components import component
-from tests.random_tasks import WELFARES, over_histories, random_task, random_taxi, sampled_welfare
+from tests.random_tasks import WELFARES, random_task, random_taxi, sampled_welfare
 
 NASH = WELFARES["nash"]
 
@@ -79,7 +80,7 @@ def test_it_nears_the_optimum_of_small_stochastic_tasks():
     for seed in range(5):
         task = random_task(seed, lowest=-(seed % 2), shift=seed % 3)
         policy = learned(task, NASH, steps=10_000)
-        assert over_histories(task, NASH, policy) >= 0.98 * over_histories(task, NASH), seed
+        assert exact.expected_welfare(task, NASH, policy) >= 0.98 * exact.optimum(task, NASH), seed
 
 
 def test_the_learner_is_given_no_path_to_the_task(monkeypatch):

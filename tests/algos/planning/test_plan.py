@@ -4,13 +4,13 @@ from pytest import approx
 
 from morlrun.algos.base import Training
 from morlrun.optimum.bound import best_possible
+from tests import exact
 from tests.components import component
 from tests.random_tasks import (
     OWN_WELFARES,
     WELFARES,
     Best,
     one_state,
-    over_histories,
     random_task,
     random_taxi,
     sampled_welfare,
@@ -51,21 +51,23 @@ def test_plan_equals_exhaustive_search_on_small_tasks(name):
             gamma=1.0 if seed < 4 else 0.9,
             shift=seed % 4 == 1,
         )
-        optimum = over_histories(task, welfare)
-        assert over_histories(task, welfare, planned(task, welfare)) == approx(optimum), seed
+        optimum = exact.optimum(task, welfare)
+        assert exact.expected_welfare(task, welfare, planned(task, welfare)) == approx(optimum), (
+            seed
+        )
 
 
 def test_plan_takes_a_welfare_that_is_not_concave():
     task = random_task(0)
     policy = planned(task, Best())
-    assert over_histories(task, Best(), policy) == approx(over_histories(task, Best()))
+    assert exact.expected_welfare(task, Best(), policy) == approx(exact.optimum(task, Best()))
 
 
 def test_plan_prefers_a_sure_thing_to_a_gamble_that_is_fair_only_on_average():
     task = one_state(
         [[10, 0], [0, 10], [1, 1]], actions=[0, 0, 1], probability=[0.5, 0.5, 1], horizon=1
     )
-    assert over_histories(task, NASH, planned(task, NASH)) == approx(1)
+    assert exact.expected_welfare(task, NASH, planned(task, NASH)) == approx(1)
 
 
 def test_plan_takes_turns_where_no_stationary_policy_could():

@@ -4,8 +4,9 @@ from pytest import approx
 from morlrun.algos.base import Training
 from morlrun.errors import NotApplicableError
 from morlrun.optimum.bound import best_possible
+from tests import exact
 from tests.components import component
-from tests.random_tasks import WELFARES, Best, one_state, over_histories, random_task
+from tests.random_tasks import WELFARES, Best, one_state, random_task
 
 NASH = WELFARES["nash"]
 
@@ -14,7 +15,7 @@ def solve(task, welfare, **settings):
     """The exact expected welfare of the saved and loaded policy, and its stated error."""
     ravi, training = component("algo", "ravi", **settings), Training(0)
     policy = ravi.load(task, welfare, ravi.train(task, welfare, training).arrays())
-    return over_histories(task, welfare, policy), training.figures["grid_error"]
+    return exact.expected_welfare(task, welfare, policy), training.figures["grid_error"]
 
 
 @pytest.mark.parametrize("welfare", [*WELFARES.values(), Best()], ids=[*WELFARES, "convex"])
@@ -30,7 +31,7 @@ def test_ravi_equals_exhaustive_search(welfare):
             shift=seed % 4 == 1,
         )
         result = solve(task, welfare, grid=1.0 if whole else None)
-        assert result == (approx(over_histories(task, welfare)), 0), seed
+        assert result == (approx(exact.optimum(task, welfare)), 0), seed
 
 
 @pytest.mark.parametrize("name", ["nash", "egalitarian"])
@@ -39,7 +40,7 @@ def test_a_coarse_grid_loses_no_more_than_it_states(name):
     for seed in range(20):
         task = random_task(seed, states=2, horizon=5, whole=False, lowest=-(seed % 2), gamma=0.95)
         value, error = solve(task, WELFARES[name], grid=(0.5, 3.0)[seed % 2])
-        losses.append(over_histories(task, WELFARES[name]) - value)
+        losses.append(exact.optimum(task, WELFARES[name]) - value)
         assert losses[-1] <= error + 1e-9, seed
     assert max(losses) > 1e-3
 
