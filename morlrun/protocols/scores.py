@@ -21,16 +21,19 @@ def result_columns(
     score = float(welfare.value(evaluation.returns).mean())
     if not np.isfinite([score, *mean_return]).all():
         raise DivergedError(f"the welfare is {score} at a mean return of {mean_return.tolist()}")
+    estimates = evaluation.estimates(welfare) if evaluation.estimates else {}
     return {
         "welfare": score,
         "welfare_of_mean": float(welfare.value(mean_return)),
         "bound": float(bound.value) if bound else None,
         "bound_exact": bool(bound.exact) if bound else None,
-        "share_of_bound": score / float(bound.value) if bound and bound.value > 0 else None,
+        "share_of_bound": score / float(bound.value)
+        if bound and bound.value > 0 <= score
+        else None,
         **{f"return_{o}": float(r) for o, r in zip(task.objectives, mean_return, strict=True)},
         **{
             name: float(value) if value is not None and np.isfinite(value) else None
-            for name, value in evaluation.metrics.items()
+            for name, value in (evaluation.metrics | estimates).items()
         },
     }
 

@@ -2,12 +2,12 @@
 
 from morlrun.arrays import NamedArrays
 from morlrun.envs.base import Task
-from morlrun.store.migrations import deep, planning, recsys, tabular
+from morlrun.store.migrations import deep, planning, recsys, tabular, task_files
 from morlrun.store.migrations.base import Migration
 from morlrun.store.records import ComponentRecord
 
 _MIGRATIONS: dict[int, dict[str, Migration]] = {
-    1: tabular.FROM_1 | planning.FROM_1 | deep.FROM_1 | recsys.FROM_1,
+    1: tabular.FROM_1 | planning.FROM_1 | deep.FROM_1 | recsys.FROM_1 | task_files.FROM_1,
 }
 """From each format to the next, by the class that a run of that format names."""
 

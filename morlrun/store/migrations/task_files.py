@@ -1,0 +1,5 @@
+"""Migrations of the tasks that come from a user's file."""
+
+from morlrun.store.migrations.base import Migration
+
+FROM_1: dict[str, Migration] = {}
