@@ -1,1 +1,1 @@
-"""The one reader of delimited files."""
+"""The one reader of tables: delimited text, plain or compressed, and Parquet."""

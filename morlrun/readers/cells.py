@@ -1,6 +1,7 @@
 """Columns of text as numbers and times, refusing whatever could be read in two ways."""
 
 import re
+import unicodedata
 import warnings
 from typing import Any, TypeAlias
 
@@ -36,6 +37,11 @@ def distinct(texts: Texts) -> tuple[IntArray, Texts]:
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
     return np.asarray(encoded.indices), encoded.dictionary
+
+
+def composed(texts: Texts) -> Texts:
+    """With each accent joined to its letter. Several releases of pyarrow's own call part them."""
+    return pa.array([unicodedata.normalize("NFC", text) for text in texts.to_pylist()], pa.string())
 
 
 def positions(texts: Texts, among: Texts) -> IntArray:
@@ -75,6 +81,18 @@ def to_numbers(texts: Texts, point_may_group: bool) -> FloatArray:
     if not finite.all():
         raise CellError(finite.argmin(), "is not a finite number; write one, or remove the row")
     return numbers
+
+
+def to_fractions(texts: Texts, point_may_group: bool) -> FloatArray:
+    """As `to_numbers`, and a whole number over another, such as 1/3."""
+    fraction = r"^([-+]?\d+) ?/ ?(0*[1-9]\d*)$"
+    if not pc.any(pc.match_substring(texts, "/")).as_py():
+        return to_numbers(texts, point_may_group)
+    below = pc.if_else(
+        matching(texts, fraction), pc.replace_substring_regex(texts, fraction, r"\2"), "1"
+    )
+    above = pc.replace_substring_regex(texts, fraction, r"\1")
+    return to_numbers(above, point_may_group) / to_numbers(below, False)
 
 
 def _written_numbers(texts: Texts, point_may_group: bool) -> FloatArray:

@@ -1,4 +1,4 @@
-"""The one reader of delimited files, as people and spreadsheets save them.
+"""The one reader of tables, as people, spreadsheets and programs save them.
 
 It imports pyarrow, so a module that a YAML file names imports it inside a method.
 """
@@ -14,26 +14,17 @@ import pyarrow.csv
 
 from morlrun.arrays import FloatArray
 from morlrun.errors import UserError
-from morlrun.readers.cells import Texts, matching
-from morlrun.readers.csv_layout import Layout, column_key, find_layout, open_text, records
+from morlrun.readers.cells import Texts
+from morlrun.readers.csv_layout import Layout, column_key, find_layout, records
 from morlrun.readers.csv_table import Table, shown
-from morlrun.readers.files import Source, reading
+from morlrun.readers.files import Source, open_bytes, open_text, reading, unzipped
 
 _BLOCK_BYTES = 4 << 20
-_ROW_NUMBERS = {"#", "fruit", "id", "index", "leaf", "no", "no.", "nr", "number", "row"}
 
 
 def read_numbers(path: Path) -> tuple[tuple[str, ...], FloatArray]:
-    """A file of numbers only: its column names as written, and its values `[rows, columns]`."""
     table = read_table(path)
-    for name in table.names:
-        texts = table.texts(name)
-        counts = texts[:4].to_pylist() in (["0", "1", "2", "3"], ["1", "2", "3", "4"])
-        if (counts and column_key(name) in _ROW_NUMBERS) or not matching(texts, r"^[^\pL]").any():
-            raise table.cell_error(
-                0, name, "is a label; remove the column, as each must be numbers"
-            )
-    return table.names, table.numbers(*table.names)
+    return table.names, table.all_numbers()
 
 
 def read_table(
@@ -42,26 +33,43 @@ def read_table(
     optional: Sequence[str] | None = None,
     mend: str = "rename a column to that",
     machine_written: bool = False,
+    *,
+    encoding: str | None = None,
+    header: Sequence[str] | None = None,
 ) -> Table:
     """Read the `required` columns, and those `optional` that exist (None: all the others).
 
     `mend` follows the message about a missing column. In a `machine_written` file the other
     columns are not even checked, which matters where they hold gigabytes of free text.
     """
-    with reading(source):
-        layout = find_layout(source, required)
-    where = f"{source}, line {layout.header_line}"
-    keys = [column_key(name) for name in layout.names]
+    source = unzipped(source)
+    layout = find_layout(source, required, encoding, header)
+    others = [
+        name for name in (layout.names if optional is None else optional) if layout.find(name)
+    ]
+    return read_named(source, layout, [*required, *others], mend, machine_written, not required)
+
+
+def read_named(
+    source: Source,
+    layout: Layout,
+    required: Sequence[str],
+    mend: str,
+    machine_written: bool = False,
+    all_named: bool = False,
+) -> Table:
+    """As `read_table`, for a caller that has looked at the header to choose its columns."""
+    where = f"{source}, line {layout.header_line}" if layout.header_line else source
     for name in required:
-        if column_key(name) not in keys:
+        if not layout.find(name):
             found = ", ".join(shown(name) for name in layout.names[:12] if name)
             raise UserError(f"{where}: there is no column {shown(name)} among {found}; {mend}")
-    wanted = set(keys if optional is None else map(column_key, [*required, *optional]))
+    wanted, keys = set(map(column_key, required)), list(map(column_key, layout.names))
     names = [name for name, key in zip(layout.names, keys, strict=True) if name and key in wanted]
     for name in names:
         if keys.count(column_key(name)) > 1:
             raise UserError(f"{where}: two columns are named {shown(name)}; rename one")
-    table = read_columns(source, layout, names, machine_written, all_named=not required)
+    table = read_columns(source, layout, names, machine_written or not layout.delimiter, all_named)
     repeats = reduce(pc.and_, (pc.equal(table.texts(name), name) for name in names[:2]))
     if pc.any(repeats).as_py():
         raise table.error(pc.index(repeats, True).as_py(), "the header appears again; remove it")
@@ -87,14 +95,16 @@ def read_columns(
     chunks: dict[int, list[Texts]] = {index: [] for index in kept + unnamed}
     spans_lines = False
     with reading(source):
-        for batch in _batches(source, layout, loaded):
+        for batch in (_text_batches if layout.delimiter else _parquet_batches)(
+            source, layout, loaded
+        ):
             spans_lines = spans_lines or any(map(_has_line_break, batch.values()))
             for index, texts in _without_blank_rows(batch).items():
                 if index in chunks:
                     chunks[index].append(texts)
         if spans_lines and not machine_written:
             # pyarrow lets a stray quote swallow the rows after it; the strict parser objects.
-            with open_text(source) as file:
+            with open_text(source, layout.encoding) as file:
                 deque(records(file, layout, source, strict=True), maxlen=0)
     columns = {index: pa.chunked_array(texts, pa.string()) for index, texts in chunks.items()}
     table = Table(source, layout, {layout.names[index]: columns[index] for index in kept})
@@ -111,13 +121,39 @@ def read_columns(
     return table
 
 
-def _batches(source: Source, layout: Layout, loaded: list[int]) -> Iterator[dict[int, Texts]]:
+def _parquet_batches(
+    source: Source, layout: Layout, loaded: list[int]
+) -> Iterator[dict[int, Texts]]:
+    from pyarrow.parquet import ParquetFile
+
+    names = [layout.names[index] for index in loaded]
+    try:
+        with open_bytes(source) as file:
+            for batch in ParquetFile(file).iter_batches(columns=names):
+                yield {index: _as_texts(batch[layout.names[index]]) for index in loaded}
+    except pa.ArrowException as error:
+        raise UserError(f"{source} cannot be read ({error}); export it as CSV") from error
+
+
+def _as_texts(values: pa.Array) -> Texts:
+    """Typed values as a CSV file would hold them, so that one set of rules reads both."""
+    kind = values.type
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        values = pc.binary_join(values.cast(pa.list_(pa.string())), "|")
+    elif pa.types.is_timestamp(kind):
+        values = values.cast(pa.timestamp("us"), safe=False)
+    elif pa.types.is_boolean(kind):
+        values = values.cast(pa.int8())
+    return values.cast(pa.string()).fill_null("")
+
+
+def _text_batches(source: Source, layout: Layout, loaded: list[int]) -> Iterator[dict[int, Texts]]:
     def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
         return "error" if row.text.replace(layout.delimiter, "").strip() else "skip"
 
     numbered = [str(index) for index in range(len(layout.names))]
     try:
-        with source.open("rb") as file:
+        with open_bytes(source) as file:
             reader = pyarrow.csv.open_csv(
                 file,
                 pyarrow.csv.ReadOptions(
@@ -125,6 +161,7 @@ def _batches(source: Source, layout: Layout, loaded: list[int]) -> Iterator[dict
                     skip_rows=layout.header_line,
                     block_size=_BLOCK_BYTES,
                     use_threads=False,
+                    encoding=layout.encoding,
                 ),
                 pyarrow.csv.ParseOptions(
                     delimiter=layout.delimiter,
@@ -147,7 +184,7 @@ def _batches(source: Source, layout: Layout, loaded: list[int]) -> Iterator[dict
 def _explain(source: Source, layout: Layout) -> int:
     """Raise for the first row of a wrong length, or else count the rows."""
     count = 0
-    with open_text(source, errors="strict" if layout.header_line else "replace") as file:
+    with open_text(source, layout.encoding, "strict" if layout.quoted else "replace") as file:
         for row in records(file, layout, source):
             if row.filled and len(row.cells) != len(layout.names):
                 raise UserError(
@@ -160,7 +197,7 @@ def _explain(source: Source, layout: Layout) -> int:
 
 
 def _has_line_break(texts: Texts) -> bool:
-    content = texts.buffers()[2].to_pybytes()
+    content = bytes(texts.buffers()[2] or b"")
     return b"\n" in content or b"\r" in content
 
 

@@ -1,7 +1,7 @@
-"""Where a CSV file's header is, and what separates its cells."""
+"""A file's columns: where its header is, and what separates its cells."""
 
+import codecs
 import csv
-import io
 import re
 import statistics
 import unicodedata
@@ -10,21 +10,38 @@ from itertools import islice
 from typing import NamedTuple
 
 from morlrun.errors import UserError
-from morlrun.readers.files import Source
+from morlrun.readers.files import Source, encoding_of, open_bytes, open_text, reading, suffix_of
 
 # The comma comes last: in a file that uses any other, commas are decimal marks.
 _DELIMITERS = "\t;|,"
 _HEAD_LINES = 200
+_RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 _NUMERAL = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 
 
 class Layout(NamedTuple):
     delimiter: str
+    """Empty for Parquet."""
     names: tuple[str, ...]
     """One for each cell of a row; "" where a column has no name."""
     header_line: int = 0
     """Counted from 1; 0 where the file has no header."""
     quoted: bool = True
+    encoding: str = "utf-8"
+    sample: tuple[list[str], ...] = ()
+    """The first rows."""
+
+    def find(self, name: str) -> str | None:
+        """A column's name as the header writes it."""
+        return next(
+            (own for own in self.names if own and column_key(own) == column_key(name)), None
+        )
+
+    def holds_numbers(self, name: str) -> bool:
+        """Whether a column's first values are numbers."""
+        at = self.names.index(name)
+        cells = [cell for row in self.sample for one in row[at : at + 1] if (cell := one.strip())]
+        return 2 * sum(bool(_NUMERAL.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 class Record(NamedTuple):
@@ -38,11 +55,14 @@ class Record(NamedTuple):
 
 def column_key(name: str) -> str:
     """What `Next State`, `next-state` and `next_state` have in common."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+    name = _RECBOLE_TYPE.sub("", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_-]+", "", name)
 
 
-def open_text(source: Source, errors: str = "strict") -> io.TextIOWrapper:
-    return io.TextIOWrapper(source.open("rb"), "utf-8-sig", errors, newline="")
+def loosely(name: str) -> str:
+    """A name without what typing or a spreadsheet may have changed in it."""
+    name = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", name) if name.endswith("0") else name
 
 
 def records(
@@ -67,14 +87,83 @@ def records(
         ) from error
 
 
-def find_layout(source: Source, required: Sequence[str]) -> Layout:
-    """The header is the line that names the most `required` columns, or else the first full one."""
-    with open_text(source) as file:
-        lines = list(islice(file, _HEAD_LINES))
-    tables = {delimiter: _filled_records(lines, delimiter) for delimiter in _DELIMITERS}
+def find_layout(
+    source: Source,
+    expected: Sequence[str],
+    encoding: str | None = None,
+    header: Sequence[str] | None = None,
+    or_else: str = "",
+) -> Layout:
+    """`expected` names help to find the header line, and `header` stands in where there is none.
+
+    `or_else` ends the message about a missing header.
+    """
+    suffix = suffix_of(source)
+    if suffix in (".xlsx", ".xls", ".ods"):
+        raise UserError(f'{source} is a workbook; save the sheet as "CSV UTF-8"')
+    with reading(source):
+        if suffix in (".parquet", ".pq"):
+            return _parquet_layout(source)
+        encoding = codecs.lookup(encoding or encoding_of(source)).name
+        with open_text(source, encoding) as file:
+            lines = [line.lstrip("\ufeff") for line in islice(file, _HEAD_LINES)]
+    if any("\0" in line for line in lines):
+        raise UserError(
+            f'{source} is not {encoding} text; save it as "CSV UTF-8", set encoding, or end its '
+            "name in .gz, .zip or .parquet if it is one of those"
+        )
+    quoted = suffix not in (".inter", ".item")  # RecBole's files quote nothing
+    tables = {each: _filled_records(lines, each, quoted) for each in _DELIMITERS}
     if not any(tables.values()):
         raise UserError(f"{source} is empty; it needs a header and at least one row")
-    wanted = set(map(column_key, required))
+    if header is None:
+        layout = _header_in(source, tables, expected, or_else)
+    else:
+        tables[" "] = _filled_records(lines, " ", quoted)
+        layout = _header_given(source, tables, header)
+    rows = (row.cells for row in tables[layout.delimiter] if row.line > layout.header_line)
+    return layout._replace(quoted=quoted, encoding=encoding, sample=tuple(rows))
+
+
+def _parquet_layout(source: Source) -> Layout:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with open_bytes(source) as file:
+            table = ParquetFile(file)
+            rows = [
+                [str(value) for value in row.values()]
+                for batch in islice(table.iter_batches(_HEAD_LINES), 1)
+                for row in batch.to_pylist()
+            ]
+    except pa.ArrowInvalid as error:
+        raise UserError(f"{source} is cut short or is not Parquet; export it again") from error
+    # pandas stores its row numbers as a column.
+    names = ("" if name.startswith("__index_level_") else name for name in table.schema_arrow.names)
+    return Layout("", tuple(names), sample=tuple(rows))
+
+
+def _header_given(source: Source, tables: dict[str, list[Record]], names: Sequence[str]) -> Layout:
+    widths = {
+        each: statistics.mode([len(row.cells) for row in rows] or [0])
+        for each, rows in tables.items()
+    }
+    delimiter = next((each for each, width in widths.items() if width == len(names)), None)
+    if delimiter is None:
+        found = next((width for width in widths.values() if width > 1), 1)
+        raise UserError(
+            f"header names {len(names)} columns, and the rows of {source} have {found}; "
+            "give a name for each, in their order"
+        )
+    return Layout(delimiter, tuple(names))
+
+
+def _header_in(
+    source: Source, tables: dict[str, list[Record]], expected: Sequence[str], or_else: str
+) -> Layout:
+    """The header is the line that has the most `expected` names, or else the first full one."""
+    wanted = set(map(column_key, expected))
     matches, delimiter, header = max(
         (
             (len(wanted.intersection(map(column_key, row.cells))), delimiter, row)
@@ -83,13 +172,16 @@ def find_layout(source: Source, required: Sequence[str]) -> Layout:
         ),
         key=lambda candidate: (candidate[0], candidate[0] and candidate[2].filled),
     )
-    if not matches:
+    # One name alone may be a value in a row, or a word of a title.
+    if matches < min(len(wanted), 2) or not wanted:
         delimiter, header = _header_by_shape(tables)
+        matches = len(wanted.intersection(map(column_key, header.cells)))
     names = [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in header.cells]
-    if all(_NUMERAL.fullmatch(name) for name in names if name):
+    numeric = [bool(_NUMERAL.fullmatch(name)) for name in names if name]
+    if all(numeric) or (any(numeric) and expected and not matches):
         raise UserError(
             f"{source}, line {header.line}: found numbers where the header should be; "
-            "add a first line that names every column"
+            f"add a header, which is a first line that names every column{or_else}"
         )
     # A separator may trail the header alone, or the rows alone.
     below = [len(row.cells) for row in tables[delimiter] if row.line > header.line]
@@ -98,10 +190,13 @@ def find_layout(source: Source, required: Sequence[str]) -> Layout:
     return Layout(delimiter, (*names[:named], *[""] * (width - named)), header.line)
 
 
-def _filled_records(lines: list[str], delimiter: str) -> list[Record]:
+def _filled_records(lines: list[str], delimiter: str, quoted: bool) -> list[Record]:
     """The rows that hold anything, each with the line on which it ends."""
     reader = csv.reader(
-        (line[:100_000] for line in lines), delimiter=delimiter, skipinitialspace=True
+        (line[:100_000] for line in lines),
+        delimiter=delimiter,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
     )
     rows = []
     try:

@@ -1,7 +1,5 @@
-"""The cells of a CSV file, by column, with errors that point at their line."""
+"""The cells of a file, by column, with errors that point at their line."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import islice
@@ -17,13 +15,23 @@ from morlrun.readers.cells import (
     CellError,
     Index,
     Texts,
+    composed,
     distinct,
     matching,
+    to_fractions,
     to_numbers,
     to_seconds,
 )
-from morlrun.readers.csv_layout import Layout, column_key, open_text, records
-from morlrun.readers.files import Source
+from morlrun.readers.csv_layout import Layout, column_key, records
+from morlrun.readers.csv_layout import loosely as loosely
+from morlrun.readers.files import Source, open_text
+
+ROW_NUMBERS = {"#", "fruit", "id", "index", "leaf", "no", "no.", "nr", "number", "row"}
+_FAULTY_LABELS = (
+    (r"^$", "is empty"),
+    (r'[\x00-\x1f]|^"', "holds a line break, a stray quote or a control code; remove it"),
+    (r"^\d[.,]\d+E\+\d\d$", "was rounded by a spreadsheet; format the column as text"),
+)
 
 
 class Labels(NamedTuple):
@@ -31,19 +39,15 @@ class Labels(NamedTuple):
 
     codes: IntArray
     names: list[str]
-    """In order of first appearance."""
+    """In order of first appearance, with accents composed (NFC)."""
+    written: list[str]
+    """The same, with accents as the file first has them."""
 
     def lookalikes(self) -> list[tuple[int, int]]:
         """Pairs of codes whose names differ only as `Low` and `low` do, or `7` and `7.0`."""
         seen: dict[str, int] = {}
         firsts = (seen.setdefault(loosely(name), code) for code, name in enumerate(self.names))
         return [(first, code) for code, first in enumerate(firsts) if first != code]
-
-
-def loosely(name: str) -> str:
-    """A name without what typing or a spreadsheet may have changed in it."""
-    name = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", name) if name.endswith("0") else name
 
 
 def shown(value: str) -> str:
@@ -65,8 +69,11 @@ class Table:
         self.names = tuple(columns)
         """As the header writes them."""
         self._columns = {column_key(name): texts for name, texts in columns.items()}
-        self.unread = tuple(name for name in layout.names if name and name not in columns)
         self.n_rows = len(columns[self.names[0]])
+        self.notes: tuple[str, ...] = ()
+        if not layout.encoding.startswith(("utf-8", "ascii")):
+            name = layout.encoding.replace("cp125", "Windows-125").replace("utf", "UTF")
+            self.notes = (f"{source.name} was read as {name}; if that is wrong, set encoding",)
 
     def __contains__(self, name: str) -> bool:
         return column_key(name) in self._columns
@@ -83,12 +90,15 @@ class Table:
     def line(self, row: Index) -> int:
         """The line on which a row starts. It reads the file again, so keep it for messages."""
         row = row if self._rows is None else self._rows[row]
-        with open_text(self.source, errors="replace") as file:
+        if not self._layout.delimiter:
+            return int(row) + 1
+        with open_text(self.source, self._layout.encoding, "replace") as file:
             filled = (each for each in records(file, self._layout, self.source) if each.filled)
             return next(islice(filled, int(row), None)).line
 
     def error(self, row: Index, message: str) -> UserError:
-        return UserError(f"{self.source}, line {self.line(row)}: {message}")
+        unit = "line" if self._layout.delimiter else "row"
+        return UserError(f"{self.source}, {unit} {self.line(row)}: {message}")
 
     def cell_error(self, row: Index, name: str, problem: str) -> UserError:
         value = self.texts(name)[int(row)].as_py()
@@ -96,33 +106,42 @@ class Table:
             return self.error(row, f"column {shown(name)} is empty; fill it in, or remove the row")
         return self.error(row, f"{shown(value)} in column {shown(name)} {problem}")
 
-    def numbers(self, *names: str) -> FloatArray:
+    def numbers(self, *names: str, fractions: bool = False) -> FloatArray:
         """Finite numbers `[rows, names]`. Columns read together must share their decimal mark."""
-        return self._convert(names, to_numbers).reshape(len(names), -1).T.copy()
+        convert = to_fractions if fractions else to_numbers
+        return self._convert(names, convert).reshape(len(names), -1).T.copy()
+
+    def all_numbers(self) -> FloatArray:
+        """Every column as numbers, refusing one that only names or counts the rows."""
+        for name in self.names:
+            texts = self.texts(name)
+            counts = texts[:4].to_pylist() in (["0", "1", "2", "3"], ["1", "2", "3", "4"])
+            if (counts and column_key(name) in ROW_NUMBERS) or not matching(
+                texts, r"^[^\pL]"
+            ).any():
+                raise self.cell_error(
+                    0, name, "is a label; remove the column, as each must be numbers"
+                )
+        return self.numbers(*self.names)
 
     def seconds(self, name: str) -> FloatArray:
         """Dates or numbers, as seconds since 1970 `[rows]`."""
         return self._convert([name], to_seconds)
 
-    def labels(self, *names: str) -> Labels:
+    def labels(self, *names: str, may_be_empty: bool = False) -> Labels:
         """Codes `[names * rows]`, one column after another, from one shared list of names."""
-        codes, written = distinct(self._joined(names))
+        codes, cells = distinct(self._joined(names))
         # A space before an opening quote leaves the quotes in the cell.
-        tidy = pc.replace_substring_regex(pc.utf8_normalize(written, "NFC"), r'^"(.*)"$', r"\1")
-        merged, tidy = distinct(tidy)
-        codes = codes if len(tidy) == len(written) else merged[codes]
-        for pattern, problem in (
-            (
-                r'^$|[\x00-\x1f]|^"',
-                "holds a line break, a stray quote or a control code; remove it",
-            ),
-            (r"^\d[.,]\d+E\+\d\d$", "was rounded by a spreadsheet; format the column as text"),
-        ):
-            wrong = matching(tidy, pattern)
+        cells = pc.replace_substring_regex(cells, r'^"(.*)"$', r"\1")
+        for pattern, problem in _FAULTY_LABELS[may_be_empty:]:
+            wrong = matching(cells, pattern)
             if wrong.any():
                 column, row = divmod(int(wrong[codes].argmax()), self.n_rows)
                 raise self.cell_error(row, names[column], problem)
-        return Labels(codes, tidy.to_pylist())
+        merged, tidy = distinct(composed(cells))
+        if len(tidy) < len(cells):
+            codes, cells = merged[codes], cells.take(np.unique(merged, return_index=True)[1])
+        return Labels(codes, tidy.to_pylist(), cells.to_pylist())
 
     def _joined(self, names: Sequence[str]) -> Texts:
         return pa.chunked_array([chunk for name in names for chunk in self.texts(name).chunks])

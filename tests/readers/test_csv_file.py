@@ -1,11 +1,22 @@
+import bz2
 import csv
+import gzip
 import io
+import lzma
+import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from morlrun.errors import UserError
-from morlrun.readers.csv_file import read_numbers, read_table
+from morlrun.readers.csv_file import read_table
+
+
+def read_numbers(path, **settings):
+    table = read_table(path, **settings)
+    return table.names, table.all_numbers()
+
 
 SAVED = {
     "clean": "protein,fibré\n1.5,-2\n0.25,1200\n",
@@ -51,14 +62,114 @@ def test_every_saved_form_gives_the_same_numbers(write, form):
         ("ID,a\n1,5\n2,5\n3,5\n4,5\n", "column 'ID' is a label"),
         ("name,a\nfig,5\nplum,5\n", "column 'name' is a label"),
         ("a,b\n1,2\na,b\n3,4\n", "line 3: the header appears again"),
-        ("a,b\n1,2\n".encode("utf-16"), "not UTF-8"),
-        (b"a,b\n" + b"1,2\n" * 9000 + b"\xe9,2\n", "not UTF-8"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "not utf-8 text; .* set encoding"),
+        ("a,b\n1,2\n3,x\n".encode("utf-16"), "line 3: 'x'"),
+        ("a,b\n1/2,2\n", "line 2: '1/2' .* not a number"),
     ],
     ids=lambda value: repr(value[:20]),
 )
 def test_a_doubtful_file_is_refused_with_its_line(write, content, message):
     with pytest.raises(UserError, match=f"table.csv.*{message}"):
         read_numbers(write(content))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "named"), [("cp1252", "Windows-1252"), ("utf-16", "UTF-16"), ("utf-8-sig", None)]
+)
+def test_excels_encodings_are_read_and_named(write, encoding, named):
+    # The only accents come late, where a look at the first rows would miss them.
+    path = write(("id\tn\r\n" + "tea\t1\r\n" * 9000 + "ÉÉÉ €\t2\r\n").encode(encoding))
+    table = read_table(path, ["id"])
+    assert table.labels("id").names == ["tea", "ÉÉÉ €"]
+    assert [named in note for note in table.notes] == ([True] if named else [])
+
+
+def test_a_setting_overrides_the_encoding(write):
+    path = write("\n".join(["id,n", "щи,1"]).encode("cp1251"))
+    assert read_table(path, ["id"], encoding="cp1251").labels("id").names == ["щи"]
+    late = write(b"id,n\n" + b"a,1\n" * 9000 + b"\xe9,2\n", "late.csv")
+    for wrong in (path, late):
+        with pytest.raises(UserError, match="not utf-8 text; set encoding"):
+            read_table(wrong, ["id"], encoding="utf-8")
+
+
+def zipped(content, *others):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name in ("data/t.csv", "__MACOSX/data/._t.csv", "README.txt", *others):
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"),
+    [
+        ("t.csv.gz", gzip.compress),
+        ("T.BZ2", bz2.compress),
+        ("t.xz", lzma.compress),
+        ("t.zip", zipped),
+    ],
+)
+def test_a_compressed_file_is_read_unless_cut_short(write, name, pack):
+    packed = pack(SAVED["semicolons"].encode("cp1252"))
+    names, values = read_numbers(write(packed, name))
+    assert (names, values.tolist()) == (("protein", "fibré"), [[1.5, -2], [0.25, 1200]])
+    with pytest.raises(UserError, match="cut short"):
+        read_numbers(write(packed[:-30], name))
+
+
+def test_a_zip_of_several_tables_and_a_workbook_are_refused(write):
+    with pytest.raises(UserError, match=r"holds 't\.csv', 'u\.csv'; unpack it"):
+        read_table(write(zipped("a\n1\n", "u.csv"), "t.zip"))
+    with pytest.raises(UserError, match="is a workbook"):
+        read_table(write(zipped(""), "t.xlsx"))
+
+
+def test_parquet_keeps_its_values(tmp_path, write):
+    columns = {
+        "id": pd.Categorical(["007", "é"]),
+        "n": [0.1, 1e-7],
+        "liked": [True, False],
+        "at": pd.to_datetime([1714608000, 1738281600], unit="s", utc=True).tz_convert(
+            "Asia/Tehran"
+        ),
+        "tags": [["a", "b"], []],
+        "gap": [1, None],
+    }
+    pd.DataFrame(columns, index=[7, 3]).to_parquet(tmp_path / "t.parquet")
+    table = read_table(tmp_path / "t.parquet")
+    assert table.names == tuple(columns)
+    assert table.labels("id").names == ["007", "é"]
+    assert table.numbers("n", "liked").tolist() == [[0.1, 1], [1e-7, 0]]
+    assert table.seconds("at").tolist() == [1714608000, 1738281600]
+    assert table.texts("tags").to_pylist() == ["a|b", ""]
+    with pytest.raises(UserError, match="row 2: column 'gap' is empty"):
+        table.numbers("gap")
+    with pytest.raises(UserError, match="not Parquet"):
+        read_table(write("a,b\n1,2\n", "text.parquet"))
+
+
+@pytest.mark.parametrize("separator", ",;\t ")
+def test_a_setting_stands_in_for_a_header(write, separator):
+    path = write("\ufeffann,4\nbob,x\n".replace(",", separator))
+    table = read_table(path, ["id", "n"], header=["id", "n"])
+    assert table.labels("id").names == ["ann", "bob"]
+    with pytest.raises(UserError, match="line 2: 'x'"):
+        table.numbers("n")
+    with pytest.raises(UserError, match=r"header names 3 columns, and .* have 2"):
+        read_table(path, ["id"], header=["id", "n", "more"])
+
+
+def test_a_first_row_of_values_is_not_offered_as_names(write):
+    with pytest.raises(UserError, match=r"line 1: .* add a header"):
+        read_table(write("ann,tea,4\nbob,item,2\n"), ["user", "item"])
+
+
+def test_fractions_where_they_are_allowed(write):
+    table = read_table(write("p;q\n1/3;0,5\n-2 / 8;1/0\n"))
+    assert table.numbers("p", fractions=True)[:, 0].tolist() == [1 / 3, -0.25]
+    with pytest.raises(UserError, match="line 3: '1/0'"):
+        table.numbers("p", "q", fractions=True)
 
 
 def test_a_folder_is_refused(tmp_path):
@@ -70,6 +181,7 @@ def test_ids_stay_text(write):
     table = read_table(write("x,User ID\n1,007\n1,7\n1,NA\n1,e\u0301\n1,é\n1, 007\n"), ["user_id"])
     labels = table.labels("user_id")
     assert labels.names == ["007", "7", "NA", "é"]
+    assert labels.written == ["007", "7", "NA", "e\u0301"]
     assert labels.codes.tolist() == [0, 1, 2, 3, 3, 0]
 
 
