@@ -22,14 +22,21 @@ STRENGTHS = np.append(0, np.geomspace(0.005, 1.28, 25))
 SMOOTHING = 3.0  # in steps of the grid
 MAX_TUNING_USERS = 4000
 _CHUNK_SCORES = 1 << 20
+_TOP_ITEMS = 300
 
 
 class RankingPolicy(Policy):
     """Takes the legal action of the highest score."""
 
+    makes_lists = True
+
     @abstractmethod
     def scores(self, observation: AnyArray, n_actions: int, rng: np.random.Generator) -> AnyArray:
         """`[episodes, actions]`; any value will do for an illegal action."""
+
+    def guess(self, mask: BoolArray, rng: np.random.Generator) -> IntArray | None:
+        """Actions that are right wherever they are legal, which spares scoring a catalogue."""
+        return None
 
     def act(
         self,
@@ -39,10 +46,14 @@ class RankingPolicy(Policy):
         mask: BoolArray,
         rng: np.random.Generator,
     ) -> IntArray:
-        actions = np.empty(len(mask), np.int64)
+        actions, unsure = self.guess(mask, rng), np.arange(len(mask))
+        if actions is None:
+            actions = np.empty(len(mask), np.int64)
+        else:
+            unsure = unsure[~mask[unsure, actions]]
         chunk = max(_CHUNK_SCORES // mask.shape[1], 1)
-        for first in range(0, len(mask), chunk):
-            part = slice(first, first + chunk)
+        for first in range(0, len(unsure), chunk):
+            part = unsure[first : first + chunk]
             scores = self.scores(observation[part], mask.shape[1], rng)
             actions[part] = np.where(mask[part], scores, -np.inf).argmax(axis=1)
         return actions
@@ -56,9 +67,17 @@ class RandomPolicy(RankingPolicy):
         return rng.random((len(observation), n_actions))
 
 
+class RandomListPolicy(RandomPolicy):
+    def guess(self, mask: BoolArray, rng: np.random.Generator) -> IntArray:
+        return rng.integers(mask.shape[1], size=len(mask))
+
+
 class PopularPolicy(RankingPolicy):
     def __init__(self, task: "RecsysTask") -> None:
-        self._task = task
+        self._task, self._top = task, np.argsort(-task.popularity, kind="stable")[:_TOP_ITEMS]
+
+    def guess(self, mask: BoolArray, rng: np.random.Generator) -> IntArray | None:
+        return self._top[mask[:, self._top].argmax(axis=1)] if self._task.is_catalogue else None
 
     def scores(self, observation: AnyArray, n_actions: int, rng: np.random.Generator) -> AnyArray:
         items = self._task.users().items(observation[:, :1], np.arange(n_actions))
@@ -79,6 +98,8 @@ class OraclePolicy(RankingPolicy):
 
 class RerankPolicy(Policy):
     """Takes the best `chance * (1 + sum over objectives of strength * marginal gain)`."""
+
+    makes_lists = True
 
     def __init__(self, task: "RecsysTask", strengths: dict[str, float]) -> None:
         self._task, self._strengths = task, strengths
@@ -135,7 +156,7 @@ class Random(Algorithm):
         return RandomPolicy()
 
     def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
-        return RandomPolicy()
+        return RandomListPolicy() if getattr(task, "is_catalogue", False) else RandomPolicy()
 
 
 class Ranker(Algorithm):

@@ -1,52 +1,40 @@
 """Raw rows, turned into the one table. Every row that is left out is counted."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray
-from morlrun.datasets.base import Grouping, Interactions
+from morlrun.datasets.base import Grouping, Interactions, Rows
 from morlrun.errors import UserError
-from morlrun.limits import require_memory
-
-
-class Rows(NamedTuple):
-    """Interactions as a file has them: in any order, with repeats and with gaps in the ids."""
-
-    user: IntArray
-    item: IntArray
-    rating: FloatArray | None = None
-    time: FloatArray | None = None
-
-
-def grouping(names: Sequence[str], item: IntArray, category: IntArray, n_items: int) -> Grouping:
-    """From pairs of an item and one of its categories."""
-    require_memory(
-        2 * n_items * len(names),
-        f"a table of {n_items:,} items by {len(names):,} groups",
-        "check that the group column holds categories, not ids",
-    )
-    member = np.zeros((n_items, len(names)), np.bool_)
-    member[item, category] = True
-    return Grouping(tuple(names), member)
 
 
 def assemble(
     rows: Rows,
+    ids: tuple[Sequence[str], Sequence[str]],
     groupings: dict[str, Grouping],
     *,
     core: int = 1,
+    group_of_row: IntArray | None = None,
     item_time: FloatArray | None = None,
     notes: Iterable[str] = (),
 ) -> Interactions:
-    """Keep each pair's latest row, then the users and items with `core` rows or more."""
+    """Keep each pair's latest rated row, then the users and items with `core` rows or more.
+
+    `ids` are those of the users and of the items. A rating of NaN is none.
+    """
     notes = list(notes)
-    kept = _latest_of_each_pair(rows)
-    if repeats := len(rows.user) - len(kept):
+    unrated = np.zeros(len(rows.user), np.bool_) if rows.rating is None else np.isnan(rows.rating)
+    if unrated.all():
+        raise UserError("no row is rated; set rating_column=null to count each as an acceptance")
+    if unrated.any():
+        notes.append(f"{unrated.sum():,} rows left out: they are not rated")
+    kept, repeats = _latest_of_each_pair(rows, unrated, group_of_row)
+    if repeats:
         notes.append(f"{repeats:,} rows left out: a later row has the same user and item")
+    spare = np.flatnonzero(unrated)
     if core > 1:
-        dense = kept[_core(rows.user[kept], rows.item[kept], core)]
+        dense = _core(rows.user[kept], rows.item[kept], core)
         if len(dense) == 0:
             raise UserError(
                 f"no rows are left once every user and item must have {core}; "
@@ -54,28 +42,40 @@ def assemble(
             )
         if sparse := len(kept) - len(dense):
             notes.append(f"{sparse:,} rows left out: their user or item has under {core} rows")
-        kept = dense
-    user, users = _renumber(rows.user[kept])
-    item, items = _renumber(rows.item[kept])
+        spare, kept = np.append(spare, np.delete(kept, dense)), kept[dense]
+
+    users, items = _used(rows.user[kept], len(ids[0])), _used(rows.item[kept], len(ids[1]))
+    further = _used(rows.user, len(ids[0])) & ~users
+    user_order = np.append(np.flatnonzero(users), np.flatnonzero(further))
+    user_number = np.zeros(len(users), np.int32)
+    user_number[user_order] = np.arange(len(user_order))
+    item_number = np.cumsum(items, dtype=np.int32) - 1
+
+    def renumbered(chosen: IntArray) -> Rows:
+        rating = None if rows.rating is None else rows.rating.astype(np.float32)[chosen]
+        return Rows(user_number[rows.user[chosen]], item_number[rows.item[chosen]], rating)
+
     return Interactions(
-        user=user,
-        item=item,
-        rating=None if rows.rating is None else rows.rating.astype(np.float32)[kept],
+        *renumbered(kept)[:3],
         time=None if rows.time is None else rows.time[kept],
         n_users=int(users.sum()),
         n_items=int(items.sum()),
-        groupings={
-            name: _of_items(each, np.flatnonzero(items)) for name, each in groupings.items()
-        },
-        item_time=None if item_time is None else item_time[np.flatnonzero(items)],
+        groupings={name: _of_items(each, items) for name, each in groupings.items()},
+        item_time=None if item_time is None else item_time[items],
         notes=tuple(notes),
+        user_ids=[ids[0][code] for code in user_order.tolist()],
+        item_ids=[ids[1][code] for code in np.flatnonzero(items).tolist()],
+        left_out=renumbered(spare[items[rows.item[spare]]]),
     )
 
 
-def _latest_of_each_pair(rows: Rows) -> IntArray:
-    """Row numbers, sorted by user and item."""
+def _latest_of_each_pair(
+    rows: Rows, unrated: BoolArray, group: IntArray | None
+) -> tuple[IntArray, int]:
+    """Row numbers, sorted by user and item, and how many other rated rows they replace."""
     pair = rows.user.astype(np.int64) * (int(rows.item.max()) + 1) + rows.item
     order = np.argsort(pair)
+    order = order[~unrated[order]] if unrated.any() else order
     pair = pair[order]
     last = np.append(pair[1:] != pair[:-1], True)
     # Only the repeated pairs need the slower sort by time and by place in the file.
@@ -83,7 +83,17 @@ def _latest_of_each_pair(rows: Rows) -> IntArray:
     repeated = order[tied]
     keys: list[AnyArray] = [repeated] if rows.time is None else [repeated, rows.time[repeated]]
     order[tied] = repeated[np.lexsort([*keys, pair[tied]])]
-    return np.asarray(order[last])
+
+    kept, replaced = order[last], np.flatnonzero(~last)
+    if group is None:
+        return kept, len(replaced)
+    # A row that is repeated only to name another group loses nothing.
+    earlier, latest = order[replaced], kept[np.searchsorted(pair[last], pair[replaced])]
+    lost = group[earlier] == group[latest]
+    for column in (rows.rating, rows.time):
+        if column is not None:
+            lost |= column[earlier] != column[latest]
+    return kept, int(lost.sum())
 
 
 def _core(user: IntArray, item: IntArray, least: int) -> IntArray:
@@ -95,13 +105,13 @@ def _core(user: IntArray, item: IntArray, least: int) -> IntArray:
         kept, user, item = kept[enough], user[enough], item[enough]
 
 
-def _renumber(ids: IntArray) -> tuple[IntArray, BoolArray]:
-    used = np.zeros(int(ids.max()) + 1, np.bool_)
-    used[ids] = True
-    return (np.cumsum(used, dtype=np.int32) - 1)[ids], used
+def _used(codes: IntArray, count: int) -> BoolArray:
+    used = np.zeros(count, np.bool_)
+    used[codes] = True
+    return used
 
 
-def _of_items(whole: Grouping, items: IntArray) -> Grouping:
+def _of_items(whole: Grouping, items: BoolArray) -> Grouping:
     member = whole.member[items]
     used = np.flatnonzero(member.any(axis=0))
     return Grouping(tuple(whole.names[index] for index in used), member[:, used])

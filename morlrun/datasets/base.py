@@ -1,10 +1,24 @@
 """The one table that every data set becomes."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
 
 from morlrun.arrays import BoolArray, FloatArray, IntArray
 from morlrun.settings import Settings
+
+
+class Rows(NamedTuple):
+    """Interactions as a file has them: in any order, with repeats and with gaps in the ids."""
+
+    user: IntArray
+    item: IntArray
+    rating: FloatArray | None = None
+    time: FloatArray | None = None
 
 
 @dataclass(frozen=True)
@@ -26,10 +40,22 @@ class Interactions:
     n_users: int
     n_items: int
     groupings: dict[str, Grouping]
-    """By name ("genre", "sector", "country", "group"). The first is the default."""
+    """By name ("genre", "sector", "country", "group"). The first, if any, is the default."""
     item_time: FloatArray | None = None  # [items]: when each was posted, for drawing negatives
     notes: tuple[str, ...] = ()
     """How many rows were left out, and why."""
+    user_ids: Sequence[str] = ()
+    """As the log writes them, and then those of the users whose rows were all left out."""
+    item_ids: Sequence[str] = ()
+    left_out: Rows | None = None
+    """Rows that no model learns from, but whose items their users have seen. NaN is unrated."""
+
+    @cached_property
+    def rating_counts(self) -> tuple[FloatArray, IntArray]:
+        """The distinct ratings, from the lowest, and how often each is given."""
+        assert self.rating is not None
+        levels, counts = np.unique(self.rating, return_counts=True)
+        return levels, counts
 
 
 class Dataset(Settings):

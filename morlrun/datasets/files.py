@@ -8,11 +8,13 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
+import numpy as np
 from platformdirs import user_cache_path
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from morlrun.datasets.base import Dataset, Grouping, Interactions
+from morlrun.arrays import section
+from morlrun.datasets.base import Dataset, Grouping, Interactions, Rows
 from morlrun.files import replacing
 from morlrun.readers.files import Source, reading
 from morlrun.settings import InputPath, file_digest
@@ -45,8 +47,9 @@ class FileDataset(Dataset):
         code = map(
             _content_digest, sorted([*_CODE.glob("datasets/*.py"), *_CODE.glob("readers/*.py")])
         )
-        settings = self.model_dump_json(exclude={"path"})
-        key = " ".join([type(self).__qualname__, settings, self.fingerprint(), *code])
+        settings = self.model_dump_json(exclude={"path", "items"})
+        names = [source.name for source in self.sources()]  # which notes quote
+        key = " ".join([type(self).__qualname__, settings, self.fingerprint(), *names, *code])
         name = hashlib.sha256(key.encode()).hexdigest()
         path = user_cache_path("morlrun") / "prepared" / f"{name}.safetensors"
         read = partial(_cached, path, lambda: self.prepare(self.sources()))
@@ -78,6 +81,9 @@ def _cached(path: Path, prepare: Callable[[], Interactions]) -> Interactions:
 def _write(path: Path, data: Interactions) -> None:
     arrays = {name: array for name in _ARRAYS if (array := getattr(data, name)) is not None}
     arrays |= {f"member/{name}": each.member.copy("C") for name, each in data.groupings.items()}
+    spare = data.left_out._asdict() if data.left_out else {}
+    arrays |= {f"left_out/{name}": array for name, array in spare.items() if array is not None}
+    arrays["ids"] = np.frombuffer(json.dumps([data.user_ids, data.item_ids]).encode(), np.uint8)
     facts = {
         "n_users": data.n_users,
         "n_items": data.n_items,
@@ -92,6 +98,8 @@ def _read(path: Path) -> Interactions:
     with safe_open(path, "np") as file:
         facts = json.loads(file.metadata()["facts"])
         arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+    user_ids, item_ids = json.loads(arrays["ids"].tobytes())
+    spare = section("left_out", arrays)
     return Interactions(
         user=arrays["user"],
         item=arrays["item"],
@@ -105,4 +113,7 @@ def _read(path: Path) -> Interactions:
         },
         item_time=arrays.get("item_time"),
         notes=tuple(facts["notes"]),
+        user_ids=user_ids,
+        item_ids=item_ids,
+        left_out=Rows(**spare) if spare else None,
     )

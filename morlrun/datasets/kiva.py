@@ -5,14 +5,16 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from morlrun.datasets.assemble import Rows, assemble, grouping
-from morlrun.datasets.base import Interactions
+from morlrun.datasets.assemble import assemble
+from morlrun.datasets.base import Interactions, Rows
+from morlrun.datasets.categories import grouping
 from morlrun.datasets.files import FileDataset
 from morlrun.errors import MissingDataError, UserError
 from morlrun.readers.files import Source, find_files
 
 _FILES = ("loans_lenders.csv", "loans.csv")
 _SNAPSHOT = "Kiva's CSV snapshot (loans.csv and loans_lenders.csv)"
+_ADDRESS = "http://s3.kiva.org/snapshots/kiva_ds_csv.zip or kiva.org"
 _GROUPINGS = {"sector": "SECTOR_NAME", "country": "COUNTRY_NAME"}
 
 
@@ -24,7 +26,7 @@ class Kiva(FileDataset):
     def sources(self) -> list[Source]:
         if self.path is None:
             raise MissingDataError(
-                f"dataset=kiva has no path; fetch {_SNAPSHOT} from kiva.org, "
+                f"dataset=kiva has no path; fetch {_SNAPSHOT} from {_ADDRESS}, "
                 "and give its zip or folder as dataset.path"
             )
         kaggle = "kiva_loans.csv"
@@ -42,8 +44,10 @@ class Kiva(FileDataset):
 
         mend = f"give {_SNAPSHOT}"
         columns = ["LOAN_ID", "POSTED_TIME", *_GROUPINGS.values()]
-        loans = read_table(sources[1], columns, (), mend, machine_written=True).complete_rows()
-        lending = read_table(sources[0], ["LOAN_ID", "LENDERS"], (), mend)
+        loans = read_table(
+            sources[1], columns, (), mend, machine_written=True, encoding="utf-8"
+        ).complete_rows()
+        lending = read_table(sources[0], ["LOAN_ID", "LENDERS"], (), mend, encoding="utf-8")
         loan = positions(lending.texts("LOAN_ID"), loans.texts("LOAN_ID"))
         if loan.max() < 0:
             raise UserError(f"no loan of {sources[0]} is complete in {sources[1]}; {mend}")
@@ -68,5 +72,7 @@ class Kiva(FileDataset):
         for name, column in _GROUPINGS.items():
             labels = loans.labels(column)
             groupings[name] = grouping(labels.names, every, labels.codes, loans.n_rows)
-        rows = Rows(distinct(lenders)[0][kept], item[kept], time=posted[item[kept]])
-        return assemble(rows, groupings, core=self.core, item_time=posted, notes=notes)
+        user, names = distinct(lenders)
+        rows = Rows(user[kept], item[kept], time=posted[item[kept]])
+        ids = names.to_pylist(), loans.texts("LOAN_ID").to_pylist()
+        return assemble(rows, ids, groupings, core=self.core, item_time=posted, notes=notes)

@@ -37,6 +37,8 @@ def locate(name: str, url: str, sha256: str) -> Path:
         return Path(pooch.retrieve(url, sha256, f"{name}.zip", downloads, downloader=downloader))
     except OSError as error:
         cause = type(error).__name__
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            cause = "the site's certificate is not valid, and may have expired"
         raise MissingDataError(f"{name} could not be downloaded ({cause}); {mend}") from error
     except ValueError as error:
         raise UserError(

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from morlrun.datasets.assemble import Rows, assemble, grouping
-from morlrun.datasets.base import Grouping, Interactions
+from morlrun.datasets.assemble import assemble
+from morlrun.datasets.base import Grouping, Interactions, Rows
+from morlrun.datasets.categories import grouping_of_cells
 from morlrun.errors import UserError
 from morlrun.readers.cells import Texts, distinct, positions
 from morlrun.readers.csv_file import read_columns, read_table
@@ -49,20 +49,19 @@ def read_1m(ratings: Source, films: Source) -> Interactions:
 
 def read_latest(ratings: Source, films: Source) -> Interactions:
     mend = "use dataset=csv for a file of your own"
-    catalogue = read_table(films, ["movieId", "genres"], (), mend)
+    catalogue = read_table(films, ["movieId", "genres"], (), mend, encoding="utf-8")
     catalogue.labels("genres")  # Refuses an empty cell.
     genres = _genres(catalogue.texts("genres").combine_chunks())
-    return _join(read_table(ratings, _RATINGS, (), mend), films, catalogue.texts("movieId"), genres)
+    table = read_table(ratings, _RATINGS, (), mend, encoding="utf-8")
+    return _join(table, films, catalogue.texts("movieId"), genres)
 
 
 READERS = {"ml-100k": read_100k, "ml-1m": read_1m, "ml-latest-small": read_latest}
 
 
 def _genres(joined: Texts) -> Grouping:
-    lists = pc.split_pattern(joined, "|")
-    genre, names = distinct(lists.flatten())
-    film = np.asarray(pc.list_parent_indices(lists))
-    return grouping(names.to_pylist(), film, genre, len(joined))
+    cell, cells = distinct(joined)
+    return grouping_of_cells(cells.to_pylist(), "|", np.arange(len(cell)), cell, len(cell))
 
 
 def _join(table: Table, films: Source, film_ids: Texts, genres: Grouping) -> Interactions:
@@ -81,4 +80,6 @@ def _join(table: Table, films: Source, film_ids: Texts, genres: Grouping) -> Int
     if item.min() < 0:
         problem = f"is not in {films}, which may be cut short; {_REFETCH}"
         raise table.cell_error(item.argmin(), "movieId", problem)
-    return assemble(Rows(table.labels("userId").codes, item, rating, time), {"genre": genres})
+    users = table.labels("userId")
+    ids = users.written, film_ids.to_pylist()
+    return assemble(Rows(users.codes, item, rating, time), ids, {"genre": genres})

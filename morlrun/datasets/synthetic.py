@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from morlrun.arrays import FloatArray, IntArray
-from morlrun.datasets.assemble import Rows, assemble, grouping
-from morlrun.datasets.base import Dataset, Interactions
+from morlrun.datasets.assemble import assemble
+from morlrun.datasets.base import Dataset, Interactions, Rows
+from morlrun.datasets.categories import grouping
 from morlrun.limits import require_memory
 
 _FACTORS = 6
@@ -73,7 +74,10 @@ def _generate(size: Synthetic) -> Interactions:
     # Shuffled, so that an item's number says nothing about it.
     renamed = rng.permutation(size.items)
     genres = grouping(names, renamed, genre, size.items)
-    return assemble(Rows(user, renamed[item], stars.round().clip(1, 5), time), {"genre": genres})
+    ids = list(map(str, range(size.users))), list(map(str, range(size.items)))
+    return assemble(
+        Rows(user, renamed[item], stars.round().clip(1, 5), time), ids, {"genre": genres}
+    )
 
 
 def _draw_items(

@@ -43,7 +43,9 @@ def test_columns_may_have_other_names(write):
 @pytest.mark.parametrize(
     ("header", "changes", "message"),
     [
-        ("userId,item,group,rating,timestamp", {}, "no column 'user' among 'userId'.*user_column"),
+        ("who,item,group,rating,timestamp", {}, "no column 'user' among 'who'.*user_column"),
+        ("userId,item,group,rating,customer", {}, "both 'userId' and 'customer'; set user_column"),
+        ("user,item,group,playCount,timestamp", {}, "has 'playCount'; set rating_column"),
         ("user,item,group,Stars,timestamp", {}, "has 'Stars'; set rating_column"),
         ("user,item,group,rating,Date", {}, "has 'Date'; set timestamp_column"),
         ("user,item,group,x,timestamp", {"rating_column": "mark"}, "no column 'mark'"),
@@ -87,7 +89,7 @@ def test_the_cache_follows_content(write, monkeypatch, private_cache):
     path, prepared, prepare = write(LOG), [], OwnLog.prepare
     monkeypatch.setattr(OwnLog, "prepare", lambda *given: prepared.append(1) or prepare(*given))
     first, fingerprint = load(path), component("dataset", "csv", path=path).fingerprint()
-    assert load(write(LOG, "copy.csv")) is first
+    assert load(write(LOG, "copy/table.csv")) is first
 
     monkeypatch.setattr(files, "_recent", Recent())
     stored = load(path)

@@ -10,10 +10,11 @@ from morlrun.datasets.base import Interactions
 from morlrun.envs.base import Split
 from morlrun.envs.recsys.groups import item_traits
 from morlrun.envs.recsys.negatives import with_negatives
+from morlrun.envs.recsys.ratings import normal_scores
 from morlrun.errors import UserError
 from morlrun.limits import require_memory
-from morlrun.recommend.factorisation import INTERCEPT, factorise, rating_matrix
-from morlrun.recommend.posterior import FOLDS, UserPosterior, fit_posterior
+from morlrun.recommender.factorisation import INTERCEPT, factorise, rating_matrix
+from morlrun.recommender.posterior import FOLDS, UserPosterior, fit_posterior
 from morlrun.sharing import Lazy, Recent
 from morlrun.streams import Stream, random_stream
 
@@ -29,6 +30,8 @@ class Rules(NamedTuple):
     min_candidates: int
     max_candidates: int
     negatives: int
+    negatives_by_popularity: bool
+    ranks_ratings: bool
     factors: int
 
 
@@ -37,6 +40,7 @@ class Candidates(NamedTuple):
 
     histories: Any  # sparse [users, items], of standardised ratings
     recent: IntArray  # [users, history]: rows of the log, oldest first; -1 pads the start
+    in_time: IntArray  # [rows]: all the rows of the log, by user and then oldest first
     first: IntArray  # [users + 1]
     item: IntArray  # [candidates], int32
     rating: FloatArray  # [candidates]
@@ -48,9 +52,11 @@ class Cohort:
     def __init__(self, data: Interactions, rules: Rules, seed: int) -> None:
         streams = random_stream(seed, Stream.TASK).spawn(5)
         for_negatives, for_split, for_ties, for_taste, for_simulator = streams
-        self.has_ratings = data.rating is not None
+        self.seed, self.has_ratings = seed, data.rating is not None
         if data.rating is None:
-            data = with_negatives(data, rules.negatives, for_negatives)
+            data = with_negatives(
+                data, rules.negatives, rules.negatives_by_popularity, for_negatives
+            )
         assert data.rating is not None
         self.data, self.rating, self.rules = data, data.rating, rules
         self.traits = item_traits(data)
@@ -95,15 +101,22 @@ class Cohort:
 
         self.is_training_row = np.isin(np.arange(data.n_users), self.train)[data.user]
         known = self.rating[self.is_training_row]
+        self._curve = normal_scores(known) if rules.ranks_ratings else None
+        known = self._transformed(known)
         self._centre = float(known.mean(dtype=np.float64))
         self._spread = float(known.std(dtype=np.float64)) or 1.0
         self.lists = Lazy(partial(self._list_candidates, for_ties))
         self.taste = Lazy(partial(self._fit_taste, for_taste))
+        self.fitted: Recent[Any] = Recent()
+        """Further models of these users, which the jobs that share the cohort share too."""
         self.simulator = Lazy(partial(self._fit_simulator, for_simulator))
 
     def standardised(self, rating: Any) -> Any:
         """A rating on the models' scale."""
-        return (rating - self._centre) / self._spread
+        return (self._transformed(rating) - self._centre) / self._spread
+
+    def _transformed(self, rating: Any) -> Any:
+        return rating if self._curve is None else np.interp(rating, *self._curve)
 
     def _matrix(self, rows: IntArray | slice) -> Any:
         data, values = self.data, self.standardised(self.rating[rows])
@@ -114,11 +127,11 @@ class Cohort:
         ties = rng.random(len(data.user), np.float32)
         recent = np.full((data.n_users, history), -1)
         first = np.concatenate(([0], np.cumsum(self.n_candidates)))
-        offered = np.empty(first[-1], np.int64)
+        offered, in_time = np.empty(first[-1], np.int64), np.empty(len(ties), np.int32)
         for user, count in enumerate(self.n_candidates):
             own = slice(self._starts[user], self._starts[user + 1])
             keys = (ties[own],) if data.time is None else (ties[own], data.time[own])
-            rows = own.start + np.lexsort(keys)
+            rows = in_time[own] = own.start + np.lexsort(keys)
             known, rest = rows[:history], rows[history:]
             recent[user, history - len(known) :] = known
             if 0 < count < len(rest):
@@ -126,7 +139,9 @@ class Cohort:
             # In the order of time, a position could tell a drawn negative from its positive.
             offered[first[user] : first[user + 1]] = rest[data.item[rest].argsort()][:count]
         histories = self._matrix(recent[recent >= 0])
-        return Candidates(histories, recent, first, data.item[offered], self.rating[offered])
+        return Candidates(
+            histories, recent, in_time, first, data.item[offered], self.rating[offered]
+        )
 
     def _fit_taste(self, rng: np.random.Generator) -> UserPosterior:
         ratings, histories = self._matrix(slice(None))[self.train], self.lists().histories

@@ -6,9 +6,9 @@ import numpy as np
 
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.datasets.base import Interactions
+from morlrun.datasets.categories import OTHER
 from morlrun.errors import UserError
 
-OTHER = "other"
 GEOMETRIC_P = 0.35
 MAX_TRAITS = 32
 
@@ -19,13 +19,18 @@ class Groups(NamedTuple):
 
 
 def group_items(
-    data: Interactions, scheme: str | None, most: int, rng: np.random.Generator
+    data: Interactions, scheme: str | None, most: int, raters: IntArray, rng: np.random.Generator
 ) -> Groups:
-    """At most `most` groups. An item takes its rarest category; the smallest become "other"."""
-    scheme = next(iter(data.groupings)) if scheme is None else scheme
+    """At most `most` groups. An item takes its rarest category; the smallest become "other".
+
+    `raters` `[items]` counts the training users who met each item.
+    """
+    scheme = next(iter(data.groupings), "popularity") if scheme is None else scheme
+    if scheme == "popularity":
+        return _by_popularity(raters, most)
     if scheme not in data.groupings:
         if scheme != "geometric":
-            known = ", ".join([*data.groupings, "geometric"])
+            known = ", ".join([*data.groupings, "popularity", "geometric"])
             raise UserError(f"groups={scheme} is not in this data set; choose from: {known}")
         drawn = (rng.geometric(GEOMETRIC_P, data.n_items) - 1) % most
         return Groups(tuple(str(number + 1) for number in range(most)), drawn.astype(np.int32))
@@ -49,8 +54,19 @@ def group_items(
     return Groups(tuple(names), group_of_category[rarest])
 
 
+def _by_popularity(raters: IntArray, most: int) -> Groups:
+    """Bands from the most met items to the least, each with about as many interactions."""
+    order = np.argsort(-raters, kind="stable")
+    before = np.cumsum(raters[order]) - raters[order]
+    band = np.minimum(before * most // raters.sum(), most - 1)
+    bands, group = np.unique(band[np.argsort(order)], return_inverse=True)
+    names = tuple(f"popularity {number + 1}" for number in range(len(bands)))
+    return Groups(names, group.astype(np.int32))
+
+
 def item_traits(data: Interactions) -> FloatArray:
     """Flags `[items, traits]` for the commonest categories of all the groupings."""
-    member = np.hstack([grouping.member for grouping in data.groupings.values()])
+    none = np.empty((data.n_items, 0), np.bool_)
+    member = np.hstack([none, *(grouping.member for grouping in data.groupings.values())])
     commonest = np.argsort(-member.sum(axis=0), kind="stable")[:MAX_TRAITS]
     return np.ascontiguousarray(member[:, commonest], np.float32)

@@ -9,12 +9,16 @@ from morlrun.limits import require_memory
 
 NEIGHBOURS = 500  # a negative is one of this many items posted just before or after the positive
 _DRAWS = 12
+_LEAST_FREE = 0.1
 
 
-def with_negatives(data: Interactions, ratio: int, rng: np.random.Generator) -> Interactions:
+def with_negatives(
+    data: Interactions, ratio: int, by_popularity: bool, rng: np.random.Generator
+) -> Interactions:
     """The log rated 1, and for each row `ratio` items that its user did not take, rated 0.
 
-    A negative shares its positive's time.
+    A negative shares its positive's time. Drawn evenly, negatives would be the unpopular items,
+    and popularity alone would tell them from the positives.
     """
     rows = len(data.user) * (1 + ratio)
     require_memory(80 * rows, f"a log of {rows:,} rows with negatives", "lower negatives")
@@ -29,8 +33,19 @@ def with_negatives(data: Interactions, ratio: int, rng: np.random.Generator) -> 
     pairs, source = first_pair + data.item, np.arange(len(data.user))
     taken = np.sort(pairs)
     wanted = np.repeat(source, ratio)
+    takers = np.bincount(data.item, minlength=data.n_items)
+    # A draw fails where the user has taken the item, so the most taken are tried more often.
+    odds = takers / np.maximum(1 - takers / data.n_users, _LEAST_FREE)
+    ends = np.append(0, np.cumsum(odds[posted]))
     for _ in range(_DRAWS):
-        places = window[data.item[wanted]] + rng.integers(span, size=len(wanted))
+        first = window[data.item[wanted]]
+        if by_popularity:
+            places = (
+                np.searchsorted(ends, rng.uniform(ends[first], ends[first + span]), "right") - 1
+            )
+            places = np.minimum(places, first + span - 1)
+        else:
+            places = first + rng.integers(span, size=len(wanted))
         drawn, draw = np.unique(first_pair[wanted] + posted[places], return_index=True)
         position = np.searchsorted(taken, drawn)
         fresh = taken.take(position, mode="clip") != drawn

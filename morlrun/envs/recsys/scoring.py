@@ -1,6 +1,9 @@
 """What an accepted item earns for each objective, and the metrics of finished episodes."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -51,7 +54,19 @@ class Scoring:
         self.groups, self.weights, self.horizon = groups, weights, horizon
         self.novelty: FloatArray = 1 - np.log1p(raters) / np.log1p(raters.max())
         self._directions = traits / np.maximum(np.linalg.norm(traits, axis=1, keepdims=True), 1)
-        self._pairs = max(horizon * (horizon - 1) // 2, 1)
+
+    def over(self, horizon: int) -> Self:
+        """The same rules, for episodes of another length."""
+        other = copy(self)
+        other.horizon = horizon
+        return other
+
+    def named_and_scaled(self, objectives: Sequence[str]) -> tuple[tuple[str, ...], FloatArray]:
+        """The name of each part of the reward, and the most that it pays in a step."""
+        largest = {"propfair": np.log(2) * self.weights.max(), "diversity": 2 / self.horizon}
+        by_group = [f"group_{name}" for name in self.groups.names]
+        names = [name for one in objectives for name in (by_group if one == "per_group" else [one])]
+        return tuple(names), np.array([largest.get(name, 1 / self.horizon) for name in names])
 
     def progress(self, items: IntArray, shown: BoolArray, accepted: BoolArray) -> Progress:
         n_groups = len(self.weights)
@@ -75,7 +90,9 @@ class Scoring:
             case "diversity":
                 likeness = self._directions[items] @ self._accepted_directions(progress)[:, :, None]
                 earlier = progress.accepted.sum(axis=1, keepdims=True)
-                gain = np.maximum(earlier - likeness[:, :, 0], 0) / self._pairs
+                gain = np.maximum(earlier - likeness[:, :, 0], 0) / max(
+                    math.comb(self.horizon, 2), 1
+                )
             case _:
                 gain = np.full(items.shape, 1 / self.horizon)
         return gain[:, :, None]

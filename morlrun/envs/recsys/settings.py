@@ -6,6 +6,7 @@ from pydantic import Field, field_validator
 
 from morlrun.datasets.base import Dataset
 from morlrun.envs.base import Capability, Environment
+from morlrun.envs.recsys.ratings import Thresholds, share_from, thresholds
 
 Objective = Literal["accuracy", "propfair", "novelty", "diversity", "per_group"]
 
@@ -21,9 +22,11 @@ class RecsysSettings(Environment):
     groups: str | None
     n_groups: Annotated[int, Field(ge=2, le=100)]
     group_weights: list[Annotated[float, Field(gt=0, le=1e6)]] | None
-    accept_from: float
-    simulated_above: float
+    accept_from: float | None
+    simulated_above: float | None
+    rating_transform: Literal["auto", "none", "ranks"]
     negatives: Annotated[int, Field(ge=1, le=100)]
+    negatives_by: Literal["popularity", "uniform"]
     history: Annotated[int, Field(ge=0, le=1000)]
     min_candidates: Annotated[int, Field(ge=1, le=100_000)]
     max_candidates: Annotated[int, Field(ge=1, le=100_000)]
@@ -51,10 +54,25 @@ class RecsysSettings(Environment):
     def fingerprint(self) -> str:
         return self.dataset.fingerprint()
 
+    def thresholds(self) -> Thresholds:
+        simulated = self.feedback == "simulated"
+        return thresholds(self.dataset.load(), self.accept_from, self.simulated_above, simulated)
+
     def labels(self) -> list[str]:
-        labels = list(self.dataset.labels())
-        if self.dataset.load().rating is None:
-            labels.append(f"drawn negatives, {self.negatives} for each positive")
+        labels, data = list(self.dataset.labels()), self.dataset.load()
+        if data.rating is None:
+            labels.append(
+                f"drawn negatives ({self.negatives_by}), {self.negatives} for each positive"
+            )
+        else:
+            least = self.thresholds().accept_from
+            labels.append(f"ratings from {least:g} accepted ({share_from(data, least):.0%} of all)")
         if self.feedback == "simulated":
             labels.append("simulated feedback")
+            if data.rating is not None:
+                labels.append(
+                    f"predicted ratings over {self.thresholds().simulated_above:g} accepted"
+                )
+        if not data.groupings and self.groups is None:
+            labels.append("no groups in the data: items are grouped by popularity")
         return labels

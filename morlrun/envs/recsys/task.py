@@ -5,6 +5,9 @@ An observation is int32 `[1 + 2 * horizon]`: the user, the action of each step, 
 candidates; with simulated feedback, that is the item's number.
 """
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray
@@ -12,21 +15,26 @@ from morlrun.envs.base import Episodes, Features, Split, Task
 from morlrun.envs.recsys.cohort import Rules, shared_cohort
 from morlrun.envs.recsys.features import Shortlist, features_of
 from morlrun.envs.recsys.groups import group_items
+from morlrun.envs.recsys.ratings import are_amounts
 from morlrun.envs.recsys.scoring import Progress, Scoring
 from morlrun.envs.recsys.settings import RecsysSettings
-from morlrun.envs.recsys.users import Users
+from morlrun.envs.recsys.users import LoggedUsers, SimulatedUsers, Users
 from morlrun.errors import UserError
 from morlrun.limits import require_memory
-from morlrun.recommend.shortlist import Shortlister
+from morlrun.recommender.posterior import fit_probit
+from morlrun.recommender.shortlist import Shortlister
 from morlrun.sharing import Lazy
 from morlrun.streams import Stream, random_stream
 
 NOVELTY_BIAS = 2.0  # standard deviations of rating that a wholly unknown item is worth
+_CALIBRATION_ANSWERS = 30_000
 
 
 class RecsysTask(Task):
     offers = RecsysSettings.offers
     gamma = 1.0
+    is_catalogue = False
+    """Whether its episodes are lists: every unseen item is legal, under its own number."""
 
     def __init__(self, settings: RecsysSettings, seed: int) -> None:
         self.settings, self.horizon = settings, settings.horizon
@@ -36,83 +44,81 @@ class RecsysTask(Task):
                 f"raise it to {settings.fewest_candidates} or more"
             )
         data = settings.dataset.load()
-        rng = random_stream(seed, Stream.TASK)
-        groups = group_items(data, settings.groups, settings.n_groups, rng)
+        if "diversity" in settings.objectives and not data.groupings:
+            raise UserError("diversity needs the items' categories; give dataset.items, or drop it")
+        self.thresholds = settings.thresholds()
+        transform = settings.rating_transform
+        rules = Rules(
+            settings.history,
+            settings.fewest_candidates,
+            settings.max_candidates,
+            settings.negatives,
+            settings.negatives_by == "popularity",
+            are_amounts(data) if transform == "auto" else transform == "ranks",
+            settings.factors,
+        )
+        self.cohort = cohort = shared_cohort(data, rules, seed)
+        self.notes = cohort.notes
+        if rules.ranks_ratings and transform == "auto":
+            self.notes += (
+                "the ratings have a long tail, like plays or hours, so the model reads their ranks",
+            )
+
+        met = cohort.data.item[cohort.is_training_row]
+        liked = cohort.rating[cohort.is_training_row] >= self.thresholds.accept_from
+        self.popularity: IntArray = np.bincount(met[liked], minlength=data.n_items)
+        """`[items]`: how many training users accepted each."""
+        raters = np.bincount(met, minlength=data.n_items)
+        self._rng = random_stream(seed, Stream.TASK)
+        real = raters if cohort.has_ratings else self.popularity
+        groups = group_items(data, settings.groups, settings.n_groups, real, self._rng)
         weights = np.asarray(settings.group_weights or [1.0] * len(groups.names))
         if len(weights) != len(groups.names):
             raise UserError(
                 f"group_weights has {len(weights)} entries; give one for each of the "
                 f"{len(groups.names)} groups: {', '.join(groups.names)}"
             )
-        rules = Rules(
-            settings.history,
-            settings.fewest_candidates,
-            settings.max_candidates,
-            settings.negatives,
-            settings.factors,
-        )
-        self.cohort = cohort = shared_cohort(data, rules, seed)
-        self.notes = cohort.notes
+        self.scoring = Scoring(groups, weights, cohort.traits, raters, self.horizon)
+        self.objectives, self.reward_scale = self.scoring.named_and_scaled(settings.objectives)
+
         simulated = settings.feedback == "simulated"
         self.n_actions = data.n_items if simulated else int(cohort.n_candidates.max())
-        # With novelty, each group has a second ranking that leans to novel items.
-        leans = 1 + ("novelty" in settings.objectives)
-        rankings, depth = len(weights) * leans, settings.horizon + leans * settings.shortlist - 1
         require_memory(
-            4 * data.n_users * rankings * depth + 4 * self.population("test") * self.n_actions,
+            4 * data.n_users * math.prod(self.pool_shape)
+            + 4 * self.population("test") * self.n_actions,
             f"offering {self.n_actions:,} items to each of {data.n_users:,} users",
             "use feedback=logged, or lower max_candidates or horizon",
         )
+        kind = SimulatedUsers if simulated else LoggedUsers
+        self.users: Callable[[], Users] = Lazy(lambda: kind(cohort, self.thresholds))
+        self.shortlister = Lazy(self._fit_shortlister)
 
-        liked_from, above = self._thresholds()
-        met = cohort.data.item[cohort.is_training_row]
-        liked = cohort.rating[cohort.is_training_row] >= liked_from
-        self.popularity: IntArray = np.bincount(met[liked], minlength=data.n_items)
-        """`[items]`: how many training users accepted each."""
-        raters = np.bincount(met, minlength=data.n_items)
-        self.scoring = Scoring(groups, weights, cohort.traits, raters, self.horizon)
-        self.users = Lazy(lambda: Users(cohort, simulated, liked_from, above))
+    @property
+    def biases(self) -> FloatArray:
+        """`[rankings of a group, items]`. With novelty, a second ranking leans to novel items."""
+        leans = np.arange(1 + ("novelty" in self.settings.objectives))
+        return np.asarray(NOVELTY_BIAS * leans[:, None] * self.scoring.novelty)
 
-        def shortlister() -> Shortlister:
-            users, biases = (
-                self.users(),
-                NOVELTY_BIAS * np.arange(leans)[:, None] * self.scoring.novelty,
-            )
-            model, shape = (cohort.taste(), users.calibrate(rng)), (rankings, depth)
-            return Shortlister(*model, users.offer, users.history, groups.of_item, biases, shape)
+    @property
+    def pool_shape(self) -> tuple[int, int]:
+        """A user's rankings, and a depth of each that no episode can use up."""
+        leans = len(self.biases)
+        return len(self.scoring.weights) * leans, self.horizon + leans * self.settings.shortlist - 1
 
-        self.shortlister = Lazy(shortlister)
+    def _fit_shortlister(self) -> Shortlister:
+        """The model's chances are calibrated on a sample of the training users' answers."""
+        users, taste = self.users(), self.cohort.taste()
+        user = self._rng.choice(self.cohort.players["train"], _CALIBRATION_ANSWERS)
+        action = self._rng.integers(users.offer.size[user])
+        predicted = taste.predict(user, users.items(user, action))
+        calibration = fit_probit(*predicted, users.answers(user, action))
+        ranked = self.scoring.groups.of_item, self.biases, self.pool_shape
+        return Shortlister(taste, calibration, users.offer, users.history, *ranked)
 
-        largest = {"propfair": np.log(2) * weights.max(), "diversity": 2 / self.horizon}
-        names, scales = [], []
-        for objective in settings.objectives:
-            by_group = [f"group_{name}" for name in groups.names]
-            for name in by_group if objective == "per_group" else [objective]:
-                names.append(name)
-                scales.append(largest.get(objective, 1 / self.horizon))
-        self.objectives, self.reward_scale = tuple(names), np.array(scales)
-
-    def _thresholds(self) -> tuple[float, float]:
-        """The least accepted rating, and the predicted rating that a simulated user must pass."""
-        if not self.cohort.has_ratings:
-            return 0.5, 0.5
-        settings, ratings = self.settings, self.cohort.rating
-        low, high = float(ratings.min()), float(ratings.max())
-        # In the ratings' own precision, so that accept_from=3.7 accepts a rating of 3.7.
-        liked_from = float(np.clip(settings.accept_from, -1e30, 1e30).astype(np.float32))
-        if low == high:
-            raise UserError(
-                f"every rating is {low:g}; remove the rating column, so that negatives are drawn"
-            )
-        wrong = "" if low < liked_from <= high else "accept_from"
-        if settings.feedback == "simulated" and not low < settings.simulated_above < high:
-            wrong = "simulated_above"
-        if wrong:
-            raise UserError(
-                f"{wrong}={getattr(settings, wrong):g} gives every item the same answer, as the "
-                f"ratings run from {low:g} to {high:g}; choose a value between them"
-            )
-        return liked_from, settings.simulated_above
+    def item_vectors(self, users: IntArray, items: IntArray) -> FloatArray:
+        """`[..., 1 + factors]`: each item's bias and loadings, in its user's fold."""
+        taste = self.cohort.taste()
+        return np.asarray(taste.items[taste.fold[users], items])
 
     def population(self, split: Split) -> int:
         return len(self.cohort.players[split])
@@ -132,15 +138,19 @@ class RecsysTask(Task):
         observation = observation.astype(np.int32, copy=False)
         users, shown = observation[:, 0], observation[:, 1 : 1 + self.horizon]
         progress = self.progress(observation)
-        actions, chance, posterior_std = self.shortlister()(
-            users, shown, progress.accepted, self.settings.revise, self.settings.shortlist
-        )
+        actions, chance, posterior_std = self._likeliest(users, shown, progress.accepted)
         mask = actions >= 0
         # A finished episode may have used every candidate, and still needs one.
         mask[:, 0] |= ~mask.any(axis=1)
         actions = np.maximum(actions, 0)
         items = self.users().items(users[:, None], actions)
         return Shortlist(progress, actions, items, mask, chance, posterior_std)
+
+    def _likeliest(
+        self, users: IntArray, shown: IntArray, accepted: BoolArray
+    ) -> tuple[IntArray, FloatArray, FloatArray]:
+        settings = self.settings
+        return self.shortlister()(users, shown, accepted, settings.revise, settings.shortlist)
 
     def features(self, observation: AnyArray, mask: BoolArray) -> Features:
         return features_of(self.scoring, self.settings.objectives, self.shortlist(observation))
@@ -161,7 +171,7 @@ class RecsysEpisodes(Episodes):
         in_range = 0 <= actions.min() <= actions.max() < task.n_actions
         if not (in_range and self.mask[episode, actions].all()):
             raise ValueError("the policy chose an action that its mask forbids")
-        accepted = task.users().answers(self._users, actions)
+        accepted = self._answers(actions)
         items = task.users().items(self._users, actions)[:, None]
         progress = task.progress(self.observation)
         gains = [task.scoring.gains(name, progress, items) for name in task.settings.objectives]
@@ -175,6 +185,9 @@ class RecsysEpisodes(Episodes):
             self.terminated = self.finished = np.ones(len(episode), np.bool_)
             self.mask[:, 0] = True
         return np.concatenate(gains, axis=2)[:, 0] * accepted[:, None]
+
+    def _answers(self, actions: IntArray) -> BoolArray:
+        return self._task.users().answers(self._users, actions)
 
     def metrics(self) -> dict[str, float]:
         return self._task.scoring.metrics(self._task.progress(self.observation))

@@ -1,57 +1,73 @@
-"""What users are offered, how they answer, and how sure a model can be of it."""
+"""What users are offered, and how they answer."""
+
+from abc import ABC, abstractmethod
 
 import numpy as np
 
 from morlrun.arrays import BoolArray, IntArray
 from morlrun.envs.recsys.cohort import Cohort
-from morlrun.recommend.posterior import Calibration, fit_probit
-from morlrun.recommend.shortlist import Offer
-
-_CALIBRATION_ANSWERS = 30_000
+from morlrun.envs.recsys.ratings import Thresholds
+from morlrun.recommender.shortlist import Offer
 
 
-class Users:
-    """One kind of feedback on a cohort. `answers` is the only way to a hidden rating."""
+class Users(ABC):
+    """One kind of feedback. `answers` is the only way to a hidden rating."""
 
-    def __init__(self, cohort: Cohort, simulated: bool, liked_from: float, above: float) -> None:
-        self._cohort, self._simulated = cohort, simulated
-        self._liked_from, self._above = liked_from, cohort.standardised(above)
-        data, lists = cohort.data, cohort.lists()
-        rows = lists.recent
-        self.history: IntArray = np.where(rows >= 0, data.item[rows], -1)
-        """`[users, history]`: the items known from the start, oldest first; -1 pads."""
-        self.liked: BoolArray = (rows >= 0) & (cohort.rating[rows] >= liked_from)
-        self.offer = Offer(lists.first[:-1], cohort.n_candidates, lists.item)
-        if simulated:
-            count = (cohort.n_candidates > 0) * data.n_items
-            self.offer = Offer(np.zeros_like(count), count, np.arange(data.n_items, dtype=np.int32))
+    offer: Offer
+    history: IntArray
+    """`[users, history]`: the items known from the start, oldest first; -1 pads."""
+    liked: BoolArray
+    """`[users, history]`: which of them were accepted."""
 
     def legal(self, users: IntArray, n_actions: int) -> BoolArray:
         """The actions `[episodes, actions]` at the start."""
-        mask: BoolArray = np.arange(n_actions) < self.offer.size[users, None]
-        if self._simulated:
-            episode, place = np.nonzero(self.history[users] >= 0)
-            mask[episode, self.history[users[episode], place]] = False
-        return mask
+        return np.asarray(np.arange(n_actions) < self.offer.size[users, None])
 
     def items(self, users: IntArray, actions: IntArray) -> IntArray:
         """The item behind each action. An illegal action gives an arbitrary item."""
         return self.offer.item.take(self.offer.first[users] + actions, mode="clip")
 
+    @abstractmethod
     def answers(self, users: IntArray, actions: IntArray) -> BoolArray:
-        if self._simulated:
-            tastes, items = self._cohort.simulator()
-            return np.asarray(
-                np.einsum("...k,...k->...", tastes[users], items[actions]) > self._above
-            )
-        ratings = self._cohort.lists().rating
-        return np.asarray(
-            ratings.take(self.offer.first[users] + actions, mode="clip") >= self._liked_from
-        )
+        """Whether each user would accept each action's item."""
 
-    def calibrate(self, rng: np.random.Generator) -> Calibration:
-        """Fit the model's chances to a sample of the training users' answers."""
-        users = rng.choice(self._cohort.players["train"], _CALIBRATION_ANSWERS)
-        actions = rng.integers(self.offer.size[users])
-        predicted = self._cohort.taste().predict(users, self.items(users, actions))
-        return fit_probit(*predicted, self.answers(users, actions))
+
+def whole_catalogue(offered: BoolArray, n_items: int) -> Offer:
+    """An action is an item's number, for the users that are `offered` anything."""
+    count = offered * n_items
+    return Offer(np.zeros_like(count), count, np.arange(n_items, dtype=np.int32))
+
+
+class LoggedUsers(Users):
+    """They are offered the items that they went on to rate, and answer with those ratings."""
+
+    def __init__(self, cohort: Cohort, thresholds: Thresholds) -> None:
+        self._cohort, self._thresholds = cohort, thresholds
+        lists = cohort.lists()
+        rows = lists.recent
+        self.history = np.where(rows >= 0, cohort.data.item[rows], -1)
+        self.liked = (rows >= 0) & (cohort.rating[rows] >= thresholds.accept_from)
+        self.offer = Offer(lists.first[:-1], cohort.n_candidates, lists.item)
+
+    def answers(self, users: IntArray, actions: IntArray) -> BoolArray:
+        ratings = self._cohort.lists().rating.take(self.offer.first[users] + actions, mode="clip")
+        return np.asarray(ratings >= self._thresholds.accept_from)
+
+
+class SimulatedUsers(LoggedUsers):
+    """They are offered all but their history, and a factorisation answers for them."""
+
+    def __init__(self, cohort: Cohort, thresholds: Thresholds) -> None:
+        super().__init__(cohort, thresholds)
+        self.offer = whole_catalogue(cohort.n_candidates > 0, cohort.data.n_items)
+        self._above = cohort.standardised(thresholds.simulated_above)
+
+    def legal(self, users: IntArray, n_actions: int) -> BoolArray:
+        mask = super().legal(users, n_actions)
+        episode, place = np.nonzero(self.history[users] >= 0)
+        mask[episode, self.history[users[episode], place]] = False
+        return mask
+
+    def answers(self, users: IntArray, actions: IntArray) -> BoolArray:
+        tastes, items = self._cohort.simulator()
+        return np.asarray(np.einsum("...k,...k->...", tastes[users], items[actions]) > self._above)

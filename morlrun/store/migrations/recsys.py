@@ -6,3 +6,15 @@ FROM_1: dict[str, Migration] = {
     f"morlrun.algos.rankers.references.{name}": Migration(f"morlrun.algos.baselines.{name}")
     for name in ("Random", "Popular", "Mf", "MfRerank", "Oracle")
 }
+FROM_1["morlrun.datasets.own_log.OwnLog"] = Migration(
+    added={
+        "items": None,
+        "group_separator": None,
+        "zero": "rating",
+        "header": None,
+        "encoding": "utf-8",
+    }
+)
+FROM_1["morlrun.envs.recsys.environment.Recsys"] = Migration(
+    added={"rating_transform": "none", "negatives_by": "uniform"}
+)

@@ -100,7 +100,7 @@ def test_features_stay_finite_and_legal_at_the_edges(log_changes, settings):
 
 
 def test_a_log_without_ratings_has_the_stated_base_rate_and_can_be_learned():
-    task = recsys(synthetic_log(rating=None)).build(0)
+    task = recsys(synthetic_log(rating=None), negatives_by="uniform").build(0)
     at_random = play_split(RandomPolicy(), task, rounds=10)[0].metrics()["accuracy"]
     assert at_random == approx(0.5, abs=0.03)
     assert play_split(RerankPolicy(task, {}), task)[0].metrics()["accuracy"] > 0.65

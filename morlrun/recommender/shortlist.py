@@ -11,7 +11,7 @@ import numpy as np
 
 from morlrun.arrays import BoolArray, FloatArray, IntArray
 from morlrun.compiled import compiled
-from morlrun.recommend.posterior import Calibration, UserPosterior
+from morlrun.recommender.posterior import Calibration, UserPosterior
 
 _LEAST_Z = -30.0  # below it the normal density underflows
 
@@ -110,12 +110,54 @@ def _fill_pool(
                     known, user, 0, known.shape[1], item
                 ):
                     continue
-                place = depth - 1
-                while place > 0 and scores[ranking, place - 1] < score:
-                    scores[ranking, place] = scores[ranking, place - 1]
-                    pool[user, ranking, place] = pool[user, ranking, place - 1]
-                    place -= 1
-                scores[ranking, place], pool[user, ranking, place] = score, action
+                _insert(scores[ranking], pool[user, ranking], score, action)
+
+
+@compiled(forceinline=True)
+def _insert(scores: FloatArray, actions: IntArray, score: float, action: int) -> None:
+    """Put an action in its place in a falling list, which loses its last."""
+    place = len(scores) - 1
+    while place > 0 and scores[place - 1] < score:
+        scores[place], actions[place] = scores[place - 1], actions[place - 1]
+        place -= 1
+    scores[place], actions[place] = score, action
+
+
+@compiled()
+def pool_catalogue(
+    relevance: FloatArray, legal: BoolArray, group: IntArray, factors: FloatArray, pool: IntArray
+) -> None:
+    """As `_fill_pool`, by `relevance` `[users, items]` times each row of `factors`."""
+    scores, least = np.empty(pool.shape[1:], np.float32), np.empty(pool.shape[1], np.float32)
+    for user in range(len(pool)):
+        scores[:], least[:] = -np.inf, -np.inf
+        for lean in range(len(factors)):
+            for item in range(len(group)):
+                ranking = group[item] * len(factors) + lean
+                score = relevance[user, item] * factors[lean, item]
+                if score > least[ranking] and legal[user, item]:
+                    _insert(scores[ranking], pool[user, ranking], score, item)
+                    least[ranking] = scores[ranking, -1]
+
+
+@compiled()
+def first_unshown(
+    users: IntArray, shown: IntArray, pool: IntArray, chances: FloatArray, per_ranking: int
+) -> tuple[IntArray, FloatArray]:
+    """As `Shortlister` gives them, where no answer changes the order of a pool."""
+    shape = (len(users), pool.shape[1] * per_ranking)
+    actions, chance = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
+    for episode, user in enumerate(users):
+        for ranking in range(pool.shape[1]):
+            candidate, end = ranking * per_ranking, (ranking + 1) * per_ranking
+            for place, action in enumerate(pool[user, ranking]):
+                if action < 0 or candidate == end:
+                    break
+                if not _holds(shown, episode, 0, shown.shape[1], action):
+                    actions[episode, candidate] = action
+                    chance[episode, candidate] = chances[user, ranking, place]
+                    candidate += 1
+    return actions, chance
 
 
 @compiled(forceinline=True)

@@ -21,6 +21,7 @@ _LEAST_NOISE = 1e-3
 # Where the sweeps start, for standardised ratings.
 _START_STD, _START_GENEROSITY = 0.1, 0.4
 _START_BIAS_VARIANCE, _START_LOADING_VARIANCE, _START_NOISE = 0.15, 0.03, 0.7
+_COUNT_DAMPING, _SPARE_DIRECTIONS, _POWER_STEPS = 30, 6, 4
 _CHUNK_VALUES = 1 << 22
 
 
@@ -55,6 +56,25 @@ def pattern(ratings: Any) -> Any:
     """1 wherever there is a rating."""
     ones = np.ones(ratings.nnz, np.float32)
     return sparse.csr_array((ones, ratings.indices, ratings.indptr), shape=ratings.shape)
+
+
+def embed_items(met: Any, width: int, rng: np.random.Generator) -> tuple[FloatArray, FloatArray]:
+    """Vectors `[items, width]` that are alike where the same users met the items, and the singular
+    value of each coordinate. `met` is `[users, items]`.
+    """
+    damping = (met.sum(axis=0) + _COUNT_DAMPING) ** -0.5
+    activity = np.maximum(met.sum(axis=1), 1) ** -0.5
+    scaled = sparse.diags_array(activity) @ met @ sparse.diags_array(damping)
+    # A randomised SVD (Halko et al., 2011). Stored runs fit this again when they are loaded, so an
+    # exact solver, whose vectors differ a little, would change their scores.
+    basis = rng.standard_normal((len(damping), width + _SPARE_DIRECTIONS), np.float32)
+    for _ in range(_POWER_STEPS):
+        basis = np.linalg.qr(scaled.T @ (scaled @ basis))[0]
+    projected = scaled @ basis
+    squares, directions = (
+        part[..., ::-1][..., :width] for part in np.linalg.eigh(projected.T @ projected)
+    )
+    return basis @ directions * damping[:, None], np.sqrt(np.maximum(squares, 0))
 
 
 def _regress(

@@ -3,13 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import log_ndtr
 
 from morlrun.arrays import BoolArray, FloatArray, IntArray
-from morlrun.recommend.factorisation import (
+from morlrun.recommender.factorisation import (
     INTERCEPT,
     Gaussians,
+    embed_items,
     factorise,
     fold_in_items,
     fold_in_users,
@@ -17,8 +17,7 @@ from morlrun.recommend.factorisation import (
 )
 
 FOLDS = 5
-_CO_RATING_FACTORS, _SPARE_FACTORS, _POWER_STEPS = 16, 6, 4
-_COUNT_DAMPING = 30
+_CO_RATING_FACTORS = 16
 _CALIBRATION_STEPS = 12
 _LOG_NOISE_RANGE = (-5.0, 5.0)
 
@@ -51,17 +50,8 @@ def _standardised(values: FloatArray, rows: IntArray | slice) -> FloatArray:
 def _audience_of_items(rated: Any, rng: np.random.Generator) -> FloatArray:
     """`[items, 1 + width]`: how many rated each item, and an embedding of who did."""
     counts = rated.sum(axis=0)
-    damping = (counts + _COUNT_DAMPING) ** -0.5
-    activity = np.maximum(rated.sum(axis=1), 1) ** -0.5
-    scaled = sparse.diags_array(activity) @ rated @ sparse.diags_array(damping)
-    # A randomised SVD (Halko et al., 2011). Stored runs fit this again when they are loaded, so an
-    # exact solver, whose vectors differ a little, would change their scores.
-    basis = rng.standard_normal((len(counts), _CO_RATING_FACTORS + _SPARE_FACTORS), np.float32)
-    for _ in range(_POWER_STEPS):
-        basis = np.linalg.qr(scaled.T @ (scaled @ basis))[0]
-    projected = scaled @ basis
-    leading = np.linalg.eigh(projected.T @ projected)[1][:, ::-1][:, :_CO_RATING_FACTORS]
-    described = np.column_stack([np.log1p(counts), basis @ leading * damping[:, None]])
+    embedding = embed_items(rated, _CO_RATING_FACTORS, rng)[0]
+    described = np.column_stack([np.log1p(counts), embedding])
     return _standardised(described, slice(None))
 
 
@@ -117,7 +107,11 @@ class Calibration(NamedTuple):
 
 
 def fit_probit(rating: FloatArray, variance: FloatArray, accepted: BoolArray) -> Calibration:
-    """The likeliest calibration, by Fisher scoring on the threshold and the log of the noise."""
+    """The likeliest calibration, by Fisher scoring on the threshold and the log of the noise.
+
+    Where the noise ends at a limit, scipy's minimisers find a slightly different threshold, which
+    would change the scores of stored runs.
+    """
     sign = 2.0 * accepted - 1
     threshold, log_noise = 0.0, 0.0
     for _ in range(_CALIBRATION_STEPS):

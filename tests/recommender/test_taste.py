@@ -5,9 +5,9 @@ from pytest import approx
 from scipy.stats import norm
 
 from morlrun.algos.baselines import RandomPolicy
-from morlrun.recommend import factorisation
-from morlrun.recommend.factorisation import factorise, fold_in_users, rating_matrix
-from morlrun.recommend.posterior import FOLDS, fit_probit
+from morlrun.recommender import factorisation
+from morlrun.recommender.factorisation import factorise, fold_in_users, rating_matrix
+from morlrun.recommender.posterior import FOLDS, fit_probit
 from tests.envs.recsys.logs import play_split, recsys
 
 
