@@ -1,4 +1,4 @@
-# Any Gymnasium environment with vector rewards and discrete actions.
+# Any Gymnasium environment with vector rewards.
 _target_: morlrun.envs.gym.environment.Gym
 id: fruit-tree-v0  # a registered environment with vector rewards; MODULE:ID imports your own first
 kwargs: {}  # passed to its constructor, as in kwargs={depth:5}

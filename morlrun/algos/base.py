@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray, NamedArrays
+from morlrun.arrays import AnyArray, BoolArray, FloatArray, NamedArrays
 from morlrun.envs.base import Capability, Task
 from morlrun.errors import DivergedError
 from morlrun.settings import Settings
@@ -20,7 +20,7 @@ class Step(NamedTuple):
 
     t: int
     observation: AnyArray
-    action: IntArray
+    action: AnyArray
     reward: FloatArray
     accrued: FloatArray
     next_observation: AnyArray
@@ -44,9 +44,10 @@ class Policy(ABC):
         t: int,
         mask: BoolArray,
         rng: np.random.Generator,
-    ) -> IntArray:
+    ) -> AnyArray:
         """Legal actions `[episodes]` at step `t`, with any randomness drawn from `rng`.
 
+        Continuous actions are `[episodes, width]`.
         `accrued` `[episodes, objectives]` is the task's shift plus the discounted rewards so far.
         """
 
@@ -115,6 +116,9 @@ class Algorithm(Settings):
     """The settings of a method, and the way to train it."""
 
     needs: ClassVar[frozenset[Capability]] = frozenset()
+
+    takes_continuous_actions: ClassVar[bool] = False
+    """Whether it can also act in a `Task.action_box`."""
 
     uses_device: ClassVar[bool] = False
     """Whether it trains on `Training.device`. The others run on the CPU."""

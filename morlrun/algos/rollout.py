@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from morlrun.algos.base import Policy, Step
-from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from morlrun.arrays import AnyArray, BoolArray, FloatArray
 from morlrun.envs.base import Episodes, Task
 
 
@@ -20,11 +20,13 @@ class Decision(NamedTuple):
     total: FloatArray
     live: BoolArray
 
-    def padded(self, actions: IntArray) -> IntArray:
+    def padded(self, actions: AnyArray) -> AnyArray:
         """The live episodes' actions, with an unused legal one for each finished episode."""
         if self.live.all():
             return actions
-        padded: IntArray = self.mask.argmax(axis=1)
+        continuous = actions.ndim == 2
+        shape = (len(self.live), *actions.shape[1:])
+        padded: AnyArray = np.zeros(shape) if continuous else self.mask.argmax(axis=1)
         padded[self.live] = actions
         return padded
 
@@ -32,7 +34,7 @@ class Decision(NamedTuple):
 def run_episodes(
     task: Task,
     episodes: Episodes,
-    act: Callable[[Decision], IntArray | None],
+    act: Callable[[Decision], AnyArray | None],
     max_steps: int | None = None,
 ) -> Iterator[Step]:
     """Yield each step, until all episodes finish or reach the horizon or `max_steps`.
@@ -68,7 +70,7 @@ def play(
 ) -> Iterator[Step]:
     """Yield each step of a policy, which is asked only about episodes that are still running."""
 
-    def act(now: Decision) -> IntArray:
+    def act(now: Decision) -> AnyArray:
         accrued, live = now.accrued if policy.discounts_accrued else now.total, now.live
         if np.count_nonzero(live) == len(live):  # several times quicker than `all`
             return policy.act(now.observation, accrued, now.t, now.mask, rng)

@@ -36,6 +36,21 @@ class Features(NamedTuple):
     """`[episodes, candidates]`: the action behind each, where they are a shortlist."""
 
 
+class ActionBox(NamedTuple):
+    """Continuous actions: vectors between `low` and `high`, either of which may be infinite."""
+
+    low: FloatArray
+    high: FloatArray
+
+    def sample(self, count: int, rng: np.random.Generator) -> FloatArray:
+        """`[count, width]`: uniform, exponential or normal, for two limits, one or none."""
+        shape, below, above = (count, len(self.low)), np.isfinite(self.low), np.isfinite(self.high)
+        low, high = np.where(below, self.low, 0), np.where(above, self.high, 0)
+        beyond = rng.exponential(size=shape)
+        draws = [low + (high - low) * rng.random(shape), low + beyond, high - beyond]
+        return np.asarray(np.select([below & above, below, above], draws, rng.normal(size=shape)))
+
+
 class Episodes(ABC):
     """A batch of episodes that start together. The caller stops them at `Task.horizon`.
 
@@ -51,9 +66,19 @@ class Episodes(ABC):
     finished: BoolArray
     """`[episodes]`: terminated, or cut by a time limit, which a learner bootstraps through."""
 
+    restartable: ClassVar[bool] = False
+    """Whether it defines `restart`. If not, a learner waits for the whole batch to finish."""
+
     @abstractmethod
-    def step(self, actions: IntArray) -> FloatArray:
-        """Act, and return rewards `[episodes, objectives]`. Finished episodes stay and earn 0."""
+    def step(self, actions: AnyArray) -> FloatArray:
+        """Act, and return rewards `[episodes, objectives]`. Finished episodes stay and earn 0.
+
+        `actions` are integers `[episodes]`, or floats `[episodes, width]` in `Task.action_box`.
+        """
+
+    def restart(self, which: BoolArray) -> None:
+        """Replace the episodes marked in `which` by new ones."""
+        raise NotImplementedError
 
     def metrics(self) -> dict[str, float]:
         """The task's own result columns, once the episodes are over."""
@@ -66,6 +91,8 @@ class Task(ABC):
     offers: frozenset[Capability] = frozenset()
     objectives: tuple[str, ...]
     n_actions: int
+    action_box: ActionBox | None = None
+    """Where actions are continuous. `n_actions` is then 1, and masks say nothing."""
     horizon: int
     gamma: float
     reward_scale: FloatArray

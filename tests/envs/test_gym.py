@@ -112,7 +112,6 @@ def test_a_welfare_that_is_always_zero_is_refused_with_a_shift_that_works():
 @pytest.mark.parametrize(
     ("name", "changes", "message"),
     [
-        ("mo-mountaincarcontinuous-v0", {}, "continuous actions"),
         ("CartPole-v1", {}, "one number a step"),
         ("frut-tree-v0", {}, "Did you mean: `fruit-tree`"),
         ("no_such_module:Env-v0", {}, "cannot import no_such_module"),

@@ -3,13 +3,12 @@
 import math
 from typing import Any, NamedTuple
 
-import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from morlrun.arrays import AnyArray, BoolArray, FloatArray
 from morlrun.envs.base import Capability, Episodes, Features, Split, Task
-from morlrun.envs.gym.episodes import EnvPool, GymEpisodes, LendingEpisodes, SingleGymEnv
+from morlrun.envs.gym.episodes import Env, EnvPool, GymEpisodes, LendingEpisodes, SingleGymEnv
 from morlrun.envs.gym.making import globals_position, lent_globals
 from morlrun.envs.single_env import SingleEnv, single_env
 from morlrun.errors import UserError
@@ -18,6 +17,7 @@ from morlrun.welfare.base import Welfare
 
 _DEFAULT_HORIZON = 1000
 _TRIAL_STEPS = 200
+_LONG_TRIAL_STEPS = 10_000  # to meet a rare loss, before suggesting a shift for it
 
 
 class GymTask(Task):
@@ -39,13 +39,14 @@ class GymTask(Task):
             before = globals_position()
             self.pool = pool = EnvPool(spec, kwargs)
             env = pool.idle[0]
-            trial = self._try_out(env)
+            trial = self._try_out(env, _TRIAL_STEPS)
             self.draws_from_globals = globals_position() != before
-        pool.masked, self.n_actions = trial.masked, len(pool.actions)
+        self.n_actions, self.action_box = pool.actions.count, pool.actions.box
         self.n_codes = pool.observations.n_codes
-        self.offers = frozenset({Capability.FINITE_STATES} if pool.observations.finite else ())
+        finite = pool.observations.finite and self.action_box is None
+        self.offers = frozenset({Capability.FINITE_STATES} if finite else ())
 
-        width = len(trial.lowest)
+        width, lowest, highest = pool.width, trial.rewards.min(axis=0), trial.rewards.max(axis=0)
         chosen = objectives or list(range(width))
         if max(chosen) >= width:
             raise UserError(f"{id} has no objective {max(chosen)}; choose from 0 to {width - 1}")
@@ -55,40 +56,43 @@ class GymTask(Task):
             )
         if shift is not None and len(shift) != len(chosen):
             raise UserError(f"env.shift={shift} does not fit; give {len(chosen)} numbers")
-        pool.n_objectives = len(chosen)
         pool.chosen = None if objectives is None else np.array(chosen)
         names = _attribute(env, "objective_names") or range(width)
+        if len(names) != width:
+            raise UserError(f"{id} has {len(names)} objective_names for {width} rewards; mend them")
         self.objectives = tuple(str(names[index]) for index in chosen)
         self._shift = np.array(shift or [0.0] * len(chosen))
 
         declared = _attribute(env, "reward_space")
         low, high = (getattr(declared, side, math.nan) for side in ("low", "high"))
-        self._lowest = np.fmin(np.where(np.isfinite(low), low, np.nan), trial.lowest)[chosen]
-        self._highest = np.maximum(np.nan_to_num(high, nan=np.inf, posinf=np.inf), trial.highest)
-        known = np.where(np.isfinite(self._highest), self._highest, trial.highest)[chosen]
+        if declared is not None and np.size(low) not in (1, width):
+            raise UserError(f"{id} pays {width} rewards, unlike its reward_space; make them agree")
+        self._lowest = np.fmin(np.where(np.isfinite(low), low, np.nan), lowest)[chosen]
+        self._highest = np.maximum(np.nan_to_num(high, nan=np.inf, posinf=np.inf), highest)
+        known = np.where(np.isfinite(self._highest), self._highest, highest)[chosen]
         self._highest = self._highest[chosen]
         largest = np.maximum(np.abs(self._lowest), np.abs(known))
         self.reward_scale = np.where(largest > 0, largest, 1.0)
 
-    def _try_out(self, env: gymnasium.Env[Any, Any]) -> "_Trial":
-        """A few random steps show what an environment does not declare."""
-        rng, rewards, ended = np.random.default_rng(0), [], True
-        for step in range(_TRIAL_STEPS):
-            if ended:
-                _, info = env.reset(seed=step)
-            legal = np.flatnonzero(info.get("action_mask", np.ones(len(self.pool.actions))))
-            _, reward, terminated, truncated, info = env.step(self.pool.actions[rng.choice(legal)])
-            ended = terminated or truncated
-            rewards.append(np.array(reward, np.float64))
-        if rewards[0].ndim != 1:
-            raise UserError(
-                f"{self._spec.id} pays one number a step, not a vector; "
-                "choose a multi-objective environment, such as fruit-tree-v0"
-            )
-        if not np.isfinite(rewards).all():
-            raise UserError(f"{self._spec.id} pays NaN or infinity; make its rewards finite")
-        masked = "action_mask" in env.reset(seed=0)[1]
-        return _Trial(np.min(rewards, axis=0), np.max(rewards, axis=0), masked)
+    def _try_out(self, env: Env, steps: int) -> "_Trial":
+        """Random steps show what an environment does not declare."""
+        pool, rng = self.pool, np.random.default_rng(0)
+        limit = min(self.horizon, self._spec.max_episode_steps or self.horizon)
+        rewards, terminal, t, finished = [], [], 0, True
+        for step in range(steps):
+            if finished or t == limit:
+                (seen, legal), t = pool.reset(env, step), 0
+            pool.observations.rows([seen])
+            if box := pool.actions.box:
+                chosen: AnyArray = box.sample(1, rng)
+            else:
+                allowed = np.arange(pool.actions.count) if legal is None else np.flatnonzero(legal)
+                chosen = np.array([rng.choice(allowed)])
+            seen, reward, ended, finished, legal = pool.step(env, pool.actions.of_env(chosen)[0])
+            rewards.append(reward)
+            terminal.append(ended)
+            t += 1
+        return _Trial(np.array(rewards, np.float64), np.array(terminal, np.bool_))
 
     @property
     def shift(self) -> FloatArray:
@@ -104,8 +108,7 @@ class GymTask(Task):
         # An objective that only costs is at its best after one step.
         best = np.where(self._highest > 0, 1.0, self._shift + self._highest)
         if welfare.clips and welfare.value(best) == 0:
-            steps = float(np.sum(self.gamma ** np.arange(self.horizon)))
-            needed = np.where(best > 0, self._shift, np.maximum(np.ceil(-self._lowest * steps), 1))
+            needed = np.where(best > 0, self._shift, np.maximum(np.ceil(self._worst_loss()), 1))
             raise UserError(
                 f"objective {self.objectives[int((best <= 0).argmax())]} of {self._spec.id} never "
                 "has a positive return, so this welfare is 0 for every policy; add "
@@ -113,19 +116,29 @@ class GymTask(Task):
                 "env.objectives, or use welfare=ggf"
             )
 
+    def _worst_loss(self) -> FloatArray:
+        """The most that an episode can lose: a loss seen only at terminal steps comes once."""
+        env = self.pool.take()
+        with lent_globals(np.random.default_rng(0)):
+            rewards, terminal = self._try_out(env, _LONG_TRIAL_STEPS)
+        self.pool.idle.append(env)
+        rewards = rewards if self.pool.chosen is None else rewards[:, self.pool.chosen]
+        once = (rewards[terminal] < 0).any(axis=0) & (rewards[~terminal] >= 0).all(axis=0)
+        steps = np.where(once, 1, np.sum(self.gamma ** np.arange(self.horizon)))
+        return np.asarray(-np.minimum(self._lowest, rewards.min(axis=0)) * steps)
+
 
 class _Trial(NamedTuple):
-    lowest: FloatArray
-    highest: FloatArray
-    masked: bool
+    rewards: FloatArray  # [steps, parts of the reward]
+    terminal: BoolArray  # [steps]
 
 
-def _attribute(env: gymnasium.Env[Any, Any], name: str) -> Any:
+def _attribute(env: Env, name: str) -> Any:
     return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else None
 
 
 @single_env.register
 def _single_gym_env(task: GymTask, rng: np.random.Generator) -> SingleEnv:
-    if task.pool.masked or task.draws_from_globals:
+    if task.draws_from_globals:
         return SingleEnv(task, rng)
     return SingleGymEnv(task.pool, rng)
