@@ -36,6 +36,10 @@ class Policy(ABC):
     discounts_accrued: bool = True
     """False asks for the plain sum of rewards as `accrued`."""
 
+    makes_lists: bool = False
+    """Whether it still works when loaded on a recommendation task with other users, items and
+    horizon, as one that reads only `Task.features` does. Its lists are then scored too."""
+
     @abstractmethod
     def act(
         self,

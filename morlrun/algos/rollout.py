@@ -1,5 +1,6 @@
 """The one loop that plays a batch of episodes from Python."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -36,15 +37,19 @@ def run_episodes(
     episodes: Episodes,
     act: Callable[[Decision], AnyArray | None],
     max_steps: int | None = None,
+    budget: float = math.inf,
 ) -> Iterator[Step]:
     """Yield each step, until all episodes finish or reach the horizon or `max_steps`.
 
-    `act` gives an action for every episode, or None to stop before that step.
+    `act` gives an action for every episode, or None to stop before that step. It also stops
+    before the steps of all episodes together would pass `budget`.
     """
     accrued = total = np.tile(task.shift, (len(episodes.mask), 1))
     for t in range(min(task.horizon, max_steps or task.horizon)):
         observation, live = episodes.observation, ~episodes.finished
-        if not np.count_nonzero(live):
+        running = np.count_nonzero(live)
+        budget -= running
+        if running == 0 or budget < 0:
             return
         action = act(Decision(t, observation, episodes.mask, accrued, total, live))
         if action is None:
@@ -66,7 +71,11 @@ def run_episodes(
 
 
 def play(
-    policy: Policy, task: Task, episodes: Episodes, rng: np.random.Generator
+    policy: Policy,
+    task: Task,
+    episodes: Episodes,
+    rng: np.random.Generator,
+    budget: float = math.inf,
 ) -> Iterator[Step]:
     """Yield each step of a policy, which is asked only about episodes that are still running."""
 
@@ -77,7 +86,7 @@ def play(
         actions = policy.act(now.observation[live], accrued[live], now.t, now.mask[live], rng)
         return now.padded(actions)
 
-    return run_episodes(task, episodes, act)
+    return run_episodes(task, episodes, act, budget=budget)
 
 
 def returns_of(

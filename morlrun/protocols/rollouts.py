@@ -38,7 +38,11 @@ class Rollouts(Protocol):
         require_memory(self._count(task) * per_episode, "evaluation", "lower protocol.episodes")
 
     def evaluate(
-        self, task: Task, policy: Policy, fresh_copy: Callable[[], Policy], rng: np.random.Generator
+        self,
+        task: Task,
+        policy: Policy,
+        fresh_copy: Callable[..., Policy],
+        rng: np.random.Generator,
     ) -> Evaluation:
         if not self.learn:
             return self._play(task, policy, self._count(task), rng)

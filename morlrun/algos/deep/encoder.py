@@ -90,7 +90,7 @@ class ObservationEncoder:
         """Numbers as float32 on the device."""
         return torch.as_tensor(np.require(values, np.float32, "W"), device=self.device)
 
-    def indices(self, values: IntArray) -> Tensor:
+    def indices(self, values: AnyArray) -> Tensor:
         return torch.as_tensor(values, device=self.device)
 
 

@@ -18,11 +18,16 @@ LONGEST_STREAK = 20
 Chooser = Callable[[States, Inputs], IntArray]
 
 
+def require_no_nan(output: Tensor) -> FloatArray:
+    numbers = output.cpu().numpy()
+    if np.isnan(numbers).any():
+        raise DivergedError("training diverged: the policy is NaN; lower learning_rate")
+    return numbers
+
+
 def choose_candidates(logits: Tensor, rng: np.random.Generator | None) -> IntArray:
     """A candidate from each row's softmax, or the best one without `rng`."""
-    scores = logits.cpu().numpy()
-    if np.isnan(scores).any():
-        raise DivergedError("training diverged: the policy is NaN; lower learning_rate")
+    scores = require_no_nan(logits)
     if rng is not None:
         scores = scores + rng.gumbel(size=scores.shape)
     return np.asarray(scores.argmax(axis=-1))

@@ -62,6 +62,8 @@ class Learner(nn.Module, ABC):
 class ActorPolicy(Policy):
     """A trained actor, on the CPU."""
 
+    makes_lists = True
+
     def __init__(self, learner: Learner, arrays: NamedArrays, greedy: bool) -> None:
         self._learner, self._greedy = learner, greedy
         restore(learner.actor, arrays)

@@ -177,6 +177,11 @@ class SingleGymEnv(SingleEnv):
         self._actions, self._key = pool.actions.listed, pool.observations.key
         self.mask = self._unmasked = np.ones((1, pool.actions.count), np.bool_)
 
+    @property
+    def rng(self) -> np.random.Generator:
+        """The generator that its resets and steps draw on."""
+        return self._env.unwrapped.np_random
+
     def reset(self) -> bytes:
         seen, legal = self._pool.reset(self._env, None)
         self.mask = self._unmasked if legal is None else legal[None]
