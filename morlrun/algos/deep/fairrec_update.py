@@ -161,12 +161,12 @@ class FairRecLearner(Learner):
         factors = np.empty((len(states.t), 0, 0))
         groups = np.empty((len(states.t), 0), np.int64)
         if task := self._recsys:
-            user, users, taste = states.observation[:, 0], task.users(), task.cohort.taste()
+            user, users = states.observation[:, 0], task.users()
             progress = task.progress(states.observation)
             liked = np.hstack([users.liked[user], progress.accepted])
             places, present = last_true(liked, self._recent)
             items = np.take_along_axis(np.hstack([users.history[user], progress.items]), places, 1)
-            factors = taste.items[taste.fold[user, None], items]
+            factors = task.item_vectors(user[:, None], items)
             groups = (1 + task.scoring.groups.of_item[items].astype(np.int64)) * present
         tensor, device = self.encoder.tensor, self.encoder.device
         shares = shares_of(self._served(states))
