@@ -19,6 +19,11 @@ class SingleEnv:
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
         self._task, self._rng = task, rng
 
+    @property
+    def rng(self) -> np.random.Generator:
+        """The generator that its resets and steps draw on."""
+        return self._rng
+
     def reset(self) -> bytes:
         self._episode = self._task.start(1, self._rng)
         return self._look()
