@@ -4,5 +4,8 @@ defaults:
   - _self_
 seeds: 5
 protocol:
+  _target_: morlrun.protocols.lists.RolloutsAndLists
   episodes: null
-  shown: [welfare, accuracy, propfair, pooled_propfair]
+  k: 10  # the length of the lists behind ndcg, recall and coverage; null makes none
+  list_users: 5000  # at most this many of the held-out users get one
+  shown: [welfare, accuracy, propfair, pooled_propfair, ndcg]

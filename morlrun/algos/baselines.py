@@ -72,6 +72,25 @@ class RandomListPolicy(RandomPolicy):
         return rng.integers(mask.shape[1], size=len(mask))
 
 
+class RandomBoxPolicy(Policy):
+    def __init__(self, task: Task) -> None:
+        assert task.action_box is not None
+        self._box = task.action_box
+
+    def act(
+        self,
+        observation: AnyArray,
+        accrued: FloatArray,
+        t: int,
+        mask: BoolArray,
+        rng: np.random.Generator,
+    ) -> AnyArray:
+        return self._box.sample(len(mask), rng)
+
+    def arrays(self) -> NamedArrays:
+        return {}
+
+
 class PopularPolicy(RankingPolicy):
     def __init__(self, task: "RecsysTask") -> None:
         self._task, self._top = task, np.argsort(-task.popularity, kind="stable")[:_TOP_ITEMS]
@@ -152,10 +171,14 @@ def tune_strengths(
 class Random(Algorithm):
     """A legal action at random, on any task."""
 
+    takes_continuous_actions: ClassVar[bool] = True
+
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
-        return RandomPolicy()
+        return self.load(task, welfare, {})
 
     def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
+        if task.action_box is not None:
+            return RandomBoxPolicy(task)
         return RandomListPolicy() if getattr(task, "is_catalogue", False) else RandomPolicy()
 
 
