@@ -1,5 +1,6 @@
 # DDPG on one reward that pays more for under-served groups.
 _target_: morlrun.algos.deep.fairrec.FairRec
+steps: null  # the budget of environment steps, checks included; it replaces epochs
 epochs: 100  # each plays a batch of episodes, then updates
 epoch_steps: 1280  # environment steps in an epoch, roughly
 updates: 10  # gradient steps in an epoch
@@ -8,7 +9,7 @@ embedding: 100  # width of a state's encoding
 hidden: 128  # width of the hidden layer
 learning_rate: 0.001  # Adam's, falling linearly to a tenth
 discount: null  # of the critic; null is the task's gamma
-max_steps: 200  # a longer training episode is cut here, and bootstrapped
+max_steps: null  # training episodes are cut here; null is the horizon, or 200 if that is past 1000
 greedy: true  # the trained policy takes its best action; false samples
 keep_best: true  # return the policy that scored best in validation, not the last
 capacity: 1000000  # steps in the replay, allocated as it fills

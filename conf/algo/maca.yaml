@@ -1,5 +1,6 @@
 # An actor-critic block for each objective, under global attention.
 _target_: morlrun.algos.deep.maca.Maca
+steps: null  # the budget of environment steps, checks included; it replaces epochs
 epochs: 100  # each plays a batch of episodes, then updates
 epoch_steps: 1280  # environment steps in an epoch, roughly
 updates: 10  # gradient steps in an epoch
@@ -8,7 +9,7 @@ embedding: 100  # width of a state's encoding
 hidden: 128  # width of the hidden layer
 learning_rate: 0.001  # Adam's, falling linearly to a tenth
 discount: null  # of the critic; null is the task's gamma
-max_steps: 200  # a longer training episode is cut here, and bootstrapped
+max_steps: null  # training episodes are cut here; null is the horizon, or 200 if that is past 1000
 greedy: true  # the trained policy takes its best action; false samples
 keep_best: true  # return the policy that scored best in validation, not the last
 temperature: 0.2  # the entropy weight, against advantages of unit size
@@ -19,3 +20,4 @@ rehearsal: 0.0  # share of a batch from steps that led to a reward; for rare rew
 merge: 0.5  # share of training in which blocks move from their own objective to the welfare
 attention: true  # false removes the attention layer, for an ablation
 criterion: episode  # the welfare of each episode's return, or of the mean return (mean)
+relabel: 0.5  # share of replayed steps given a larger accrued reward, where episodes are cut

@@ -84,7 +84,8 @@ class A2cLearner(Learner):
         steps, indices = rollout.steps(), self.encoder.indices
         rows = indices(rollout.row(*steps))
         advantage, self._target = self.advantages(rollout, rows)
-        self._advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-12)
+        spread = advantage.std() if len(advantage) > 1 else 1
+        self._advantage = (advantage - advantage.mean()) / (spread + 1e-12)
         self._inputs = rollout.inputs.rows(rows)
         self._chosen = indices(rollout.candidate[steps])
         self._order = indices(rng.permutation(len(rows)))

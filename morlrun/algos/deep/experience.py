@@ -1,5 +1,6 @@
 """Exploring: playing a batch of training episodes, and keeping every step."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -94,8 +95,14 @@ class Rollout:
 
 
 @torch.no_grad()
-def collect(encoder: ObservationEncoder, episodes: Episodes, chooser: Chooser) -> Rollout:
-    """Play until every episode is finished, or for `encoder.steps`."""
+def collect(
+    encoder: ObservationEncoder,
+    episodes: Episodes,
+    chooser: Chooser,
+    max_steps: int | None = None,
+    budget: float = math.inf,
+) -> Rollout:
+    """Play each episode to its end, for `max_steps` or `encoder.steps`, or to the budget."""
     states, inputs, chosen, rewards = [], [], [], []
     length = np.zeros(len(episodes.mask), np.int64)
 
@@ -110,7 +117,7 @@ def collect(encoder: ObservationEncoder, episodes: Episodes, chooser: Chooser) -
         chosen.append(chooser(states[-1], inputs[-1]))
         return actions_of(chosen[-1], shortlist)
 
-    for step in run_episodes(encoder.task, episodes, act, encoder.steps):
+    for step in run_episodes(encoder.task, episodes, act, max_steps or encoder.steps, budget):
         rewards.append(step.reward)
         length = length + step.live
     encode(step.accrued)

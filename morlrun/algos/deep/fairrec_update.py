@@ -158,7 +158,7 @@ class FairRecLearner(Learner):
         return (states.accrued - task.shift) / task.reward_scale
 
     def _view(self, states: States, inputs: Inputs) -> View:
-        factors = np.empty((len(states.t), 0, 0))
+        factors: FloatArray = np.empty((len(states.t), 0, 0))
         groups = np.empty((len(states.t), 0), np.int64)
         if task := self._recsys:
             user, users = states.observation[:, 0], task.users()

@@ -20,6 +20,8 @@ class Learner(nn.Module, ABC):
     actor: nn.Module
     """The part that `logits` uses, and so the part that a policy stores."""
     replay: StepReplay | None = None
+    n_policies = 1
+    """How many ways to act it offers to validation."""
 
     def __init__(self, encoder: ObservationEncoder, discount: float) -> None:
         super().__init__()
@@ -49,6 +51,15 @@ class Learner(nn.Module, ABC):
         """The method's own learning curves, given the validation episodes."""
         return {}
 
+    def select(self, policy: int) -> None:
+        """Let `act` and `policy_arrays` stand for one of the `n_policies`."""
+
+    def policy_arrays(self) -> NamedArrays:
+        return arrays_of(self.actor)
+
+    def load_policy(self, arrays: NamedArrays) -> None:
+        restore(self.actor, arrays)
+
     def checkpoint(self) -> NamedArrays:
         replay = {} if self.replay is None else self.replay.arrays()
         return prefixed("learner", arrays_of(self)) | prefixed("replay", replay)
@@ -66,7 +77,7 @@ class ActorPolicy(Policy):
 
     def __init__(self, learner: Learner, arrays: NamedArrays, greedy: bool) -> None:
         self._learner, self._greedy = learner, greedy
-        restore(learner.actor, arrays)
+        learner.load_policy(arrays)
 
     @torch.no_grad()
     def act(
@@ -83,4 +94,4 @@ class ActorPolicy(Policy):
         return actions_of(chosen, shortlist)
 
     def arrays(self) -> NamedArrays:
-        return arrays_of(self._learner.actor)
+        return self._learner.policy_arrays()

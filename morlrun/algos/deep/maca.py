@@ -21,6 +21,7 @@ class Maca(OffPolicy):
     temperature: Strength
     merge: Probability
     attention: bool
+    relabel: Probability
     criterion: Literal["episode", "mean"]
 
     def ensemble_size(self, task: Task) -> int:
@@ -30,5 +31,12 @@ class Maca(OffPolicy):
         from morlrun.algos.deep.maca_update import MacaLearner
 
         return MacaLearner(
-            self, spec, welfare, self.temperature, self.merge, self.attention, self.criterion
+            self,
+            spec,
+            welfare,
+            self.temperature,
+            self.merge,
+            self.attention,
+            self.criterion,
+            self.relabel,
         )

@@ -121,10 +121,13 @@ class MacaLearner(Learner):
         merge: float,
         attention: bool,
         criterion: str,
+        relabel: float,
     ) -> None:
         encoder = spec.encoder
         super().__init__(encoder, settings.critic_discount(encoder.task))
-        self.replay = StepReplay(settings.capacity, encoder, self.discount, settings.rehearsal)
+        self.replay = StepReplay(
+            settings.capacity, encoder, self.discount, settings.rehearsal, relabel
+        )
         self.settings, self.welfare = settings, welfare
         self.temperature, self.merge, self.criterion = temperature, merge, criterion
         self.blocks = encoder.n_objectives

@@ -65,7 +65,7 @@ class NswDqnLearner(Learner):
         self.actor = QNetwork(spec)
         self.target = frozen_copy(self.actor)
         self.optimiser = Adam(self.actor.parameters())
-        self.replay = StepReplay(settings.capacity, encoder, self.discount, settings.rehearsal)
+        self.replay = StepReplay(settings.capacity, encoder, self.discount, settings.rehearsal, 0.5)
         self.register_buffer("epsilon", torch.ones(()))
 
     def logits(self, states: States, inputs: Inputs) -> Tensor:

@@ -82,10 +82,15 @@ class StepReplay(Replay):
     """
 
     def __init__(
-        self, capacity: int, encoder: ObservationEncoder, discount: float, rehearsal: float = 0.0
+        self,
+        capacity: int,
+        encoder: ObservationEncoder,
+        discount: float,
+        rehearsal: float = 0.0,
+        relabel: float = 0.0,
     ) -> None:
         super().__init__(capacity)
-        self._rehearsal = rehearsal
+        self._rehearsal, self._relabel = rehearsal, relabel
         self._paying = [Replay(capacity) for _ in encoder.task.objectives if rehearsal]
         self._encoder, self._discount = encoder, discount
         # A recommendation's observation implies its mask, which is as wide as the catalogue.
@@ -116,12 +121,12 @@ class StepReplay(Replay):
             if len(replay):
                 for name, column in replay.sample(len(places), rng).items():
                     rows[name][places] = column
-        if not self._encoder.timed:
+        if self._relabel and not self._encoder.timed:
             self._imagine_later(rows["accrued"], rng)
         return rows
 
     def _imagine_later(self, accrued: FloatArray, rng: np.random.Generator) -> None:
-        """Replay half of the steps `[steps, 2, objectives]` as if they came later.
+        """Replay a share `relabel` of the steps `[steps, 2, objectives]` as later ones.
 
         Episodes that are cut never accrue much, and what has accrued does not change a step.
         """
@@ -129,7 +134,8 @@ class StepReplay(Replay):
         size = rng.uniform(0, np.log(task.horizon), (len(accrued), 1))
         spread = rng.uniform(0, IMAGINED_SPREAD, size.shape) * rng.normal(size=accrued[:, 0].shape)
         imagined = task.shift + task.reward_scale * np.exp(size + spread)
-        accrued += (imagined - accrued[:, 0])[:, None] * (rng.random((len(size), 1, 1)) < 0.5)
+        chosen = rng.random((len(size), 1, 1)) < self._relabel
+        accrued += (imagined - accrued[:, 0])[:, None] * chosen
 
     def arrays(self) -> NamedArrays:
         arrays = prefixed("all", super().arrays())

@@ -1,6 +1,8 @@
 """The training loop that the neural methods share, and its settings. It imports torch late."""
 
+import math
 from abc import abstractmethod
+from dataclasses import astuple
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
@@ -8,8 +10,9 @@ import numpy as np
 from pydantic import Field
 
 from morlrun.algos.base import Algorithm, Policy, Training
+from morlrun.algos.deep.schedule import Schedule
 from morlrun.algos.selection import KeepBest
-from morlrun.arrays import NamedArrays, prefixed, section
+from morlrun.arrays import FloatArray, NamedArrays, prefixed, section
 from morlrun.envs.base import Task
 from morlrun.errors import NotApplicableError
 from morlrun.limits import require_memory
@@ -18,7 +21,6 @@ from morlrun.streams import Stream, random_stream
 from morlrun.welfare.base import Welfare
 
 if TYPE_CHECKING:
-    from morlrun.algos.deep.experience import Rollout
     from morlrun.algos.deep.learner import Learner
     from morlrun.algos.deep.networks import NetworkSpec
 
@@ -30,7 +32,8 @@ Share = Annotated[float, Field(gt=0, le=1)]
 Strength = Annotated[float, Field(ge=0, le=1000)]
 
 MIN_EPISODES, MAX_EPISODES = 16, 1024
-CURVE_POINTS = 25
+LONGEST_WHOLE_EPISODE, CUT_EPISODE = 1000, 200  # for `max_steps=null`
+STEPS_A_STATE, FEWEST_STEPS, MOST_STEPS = 1500, 200_000, 1_000_000  # with neither budget given
 MAX_VALIDATION_USERS = 512
 VALIDATION_EPISODES = 32
 # Without the time as an input, a network cannot tell apart the values of a discount near 1.
@@ -47,7 +50,8 @@ class NeuralAlgorithm(Algorithm):
 
     uses_device: ClassVar[bool] = True
 
-    epochs: Count
+    steps: Steps | None
+    epochs: Count | None
     epoch_steps: Count
     updates: Count
     batch_size: Annotated[int, Field(ge=2, le=65_536)]
@@ -55,7 +59,7 @@ class NeuralAlgorithm(Algorithm):
     hidden: Width
     learning_rate: Share
     discount: Discount | None
-    max_steps: Horizon
+    max_steps: Horizon | None
     greedy: bool
     keep_best: bool
 
@@ -67,8 +71,23 @@ class NeuralAlgorithm(Algorithm):
         """How many copies of its networks the method keeps."""
         return 1
 
+    def budget(self, task: Task) -> float:
+        """The environment steps of a training; infinite where `epochs` decides."""
+        derived = min(max(STEPS_A_STATE * task.n_codes, FEWEST_STEPS), MOST_STEPS)
+        return self.steps or (math.inf if self.epochs else derived)
+
+    def episode_limit(self, task: Task) -> int:
+        """Training episodes reach the horizon, unless it is too far for an epoch."""
+        whole = task.horizon <= LONGEST_WHOLE_EPISODE
+        return min(self.max_steps or (task.horizon if whole else CUT_EPISODE), task.horizon)
+
+    def check_size(self, task: Task) -> tuple[int, int]:
+        """The most episodes of a validation, and their longest length."""
+        count = min(task.population("validation") or VALIDATION_EPISODES, MAX_VALIDATION_USERS)
+        return count, self.episode_limit(task)
+
     def critic_discount(self, task: Task) -> float:
-        cut = task.horizon > self.max_steps
+        cut = task.horizon > self.episode_limit(task)
         return self.discount or (min(task.gamma, CUT_DISCOUNT) if cut else task.gamma)
 
     def check(self, task: Task, welfare: Welfare) -> None:
@@ -87,48 +106,87 @@ class NeuralAlgorithm(Algorithm):
 
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
         from morlrun.algos.deep.experience import collect
-        from morlrun.algos.deep.networks import arrays_of
 
         rng, best = training.rng, KeepBest()
         weights_rng = rng if training.restored is None else np.random.default_rng(0)
         learner = self._untrained(task, welfare, weights_rng, training.device)
-        epoch, episode_steps = 0, float(learner.encoder.steps)
+        schedule = Schedule(self.budget(task), self.epochs or 0, learner.encoder.steps)
 
         def state() -> NamedArrays:
-            counters = {"epoch": np.array([epoch]), "episode_steps": np.array([episode_steps])}
+            counters = {"schedule": np.array(astuple(schedule), np.float64)}
             return counters | prefixed("best", best.state()) | learner.checkpoint()
 
         if (saved := training.restored) is not None:
             learner.resume(saved)
             best.restore(section("best", saved))
-            epoch, episode_steps = saved["epoch"].item(), saved["episode_steps"].item()
+            schedule = Schedule(*saved["schedule"].tolist())
 
-        while epoch < self.epochs:
-            progress = epoch / self.epochs
-            count = min(round(self.epoch_steps / episode_steps), MAX_EPISODES)
-            episodes = task.start(max(count, MIN_EPISODES, 2 * self.ensemble_size(task)), rng)
-            rollout = collect(learner.encoder, episodes, partial(learner.explore, rng=rng))
-            episode_steps = float(rollout.length.mean())
+        while not schedule.finished:
+            progress, budget = schedule.progress, schedule.steps_to_train
+            count = self._episodes_an_epoch(task, schedule)
+            explore = partial(learner.explore, rng=rng)
+            rollout = collect(learner.encoder, task.start(count, rng), explore, budget=budget)
+            schedule.episode_steps = float(rollout.length.mean())
+            schedule.spent += int(rollout.length.sum())
             training.advance(int(rollout.length.sum()), progress)
             learner.observe(rollout, progress, rng)
             for _ in range(self.updates):
                 learner.update(self.learning_rate * (1 - (1 - FINAL_RATE) * progress), rng)
                 training.advance(0, progress)
-            epoch += 1
+            schedule.epoch += 1
 
-            if epoch in (1, self.epochs) or epoch % max(self.epochs // CURVE_POINTS, 1) == 0:
-                trial = self._validate(learner, training.seed)
-                # Episodes that choose the policy are part of its training.
-                training.advance(int(trial.length.sum()) * self.keep_best, epoch / self.epochs)
-                mean_return = trial.returns.mean(axis=0)
-                expected = float(welfare.value(trial.returns).mean())
-                of_mean = float(welfare.value(mean_return))
-                training.log(welfare=expected, welfare_of_mean=of_mean, **learner.curves(trial))
-                tie_break = float(welfare.smoothed(mean_return, RETURN_FLOOR * task.reward_scale))
-                score = (expected, tie_break) if self.keep_best else epoch
-                best.offer(score, partial(arrays_of, learner.actor))
+            if schedule.epoch == 1:
+                episodes, limit = self.check_size(task)
+                length = schedule.episode_steps * limit / learner.encoder.steps
+                schedule.plan_checks(episodes, learner.n_policies * length)
+            if schedule.check_is_due:
+                self._check(learner, welfare, schedule, best, training)
             training.checkpoint(state)
-        return self.load(task, welfare, best.arrays)
+        if not best.arrays:  # No check fitted in the budget.
+            training.log(**_scores(welfare, rollout.returns))
+        return self.load(task, welfare, best.arrays or learner.policy_arrays())
+
+    def _episodes_an_epoch(self, task: Task, schedule: Schedule) -> int:
+        count = min(round(self.epoch_steps / schedule.episode_steps), MAX_EPISODES)
+        count = max(count, MIN_EPISODES, 2 * self.ensemble_size(task))
+        # Whole episodes teach more than the first steps of many.
+        return max(int(min(count, schedule.steps_to_train / schedule.episode_steps)), 1)
+
+    def _check(
+        self,
+        learner: "Learner",
+        welfare: Welfare,
+        schedule: Schedule,
+        best: KeepBest,
+        training: Training,
+    ) -> None:
+        """Play each of the learner's policies on the same validation episodes as before."""
+        from morlrun.algos.deep.experience import collect
+
+        task, before, ranked = learner.encoder.task, schedule.spent, []
+        limit, count = self.check_size(task)[1], int(schedule.check_episodes)
+        for policy in range(learner.n_policies):
+            if (budget := schedule.steps - schedule.spent) < count:
+                break
+            learner.select(policy)
+            rng = random_stream(training.seed, Stream.TRAINING).spawn(1)[0]
+            episodes = task.start(count, rng, "validation")
+            act = partial(learner.act, rng=None if self.greedy else rng)
+            trial = collect(learner.encoder, episodes, act, limit, budget)
+            schedule.spent += int(trial.length.sum())
+            # Episodes that only draw a curve are no part of a training by epochs.
+            counted = self.keep_best or schedule.counts_steps or learner.n_policies > 1
+            training.advance(int(trial.length.sum()) * counted, schedule.progress)
+            if episodes.finished.all() or trial.length.max() == limit:
+                scores = _scores(welfare, trial.returns) | learner.curves(trial)
+                floor = RETURN_FLOOR * task.reward_scale
+                tie_break = float(welfare.smoothed(trial.returns.mean(axis=0), floor))
+                rank = (0 if self.keep_best else schedule.epoch, scores["welfare"], tie_break)
+                best.offer(rank, learner.policy_arrays)
+                ranked.append(scores)
+        if ranked:
+            training.log(**max(ranked, key=lambda scores: scores["welfare"]))
+        schedule.check_steps, schedule.checked_at = schedule.spent - before, schedule.spent
 
     def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
         from morlrun.algos.deep.learner import ActorPolicy
@@ -142,20 +200,14 @@ class NeuralAlgorithm(Algorithm):
         from morlrun.algos.deep.encoder import ObservationEncoder, choose_device
         from morlrun.algos.deep.networks import NetworkSpec
 
-        encoder = ObservationEncoder(task, self.max_steps, choose_device(device))
+        encoder = ObservationEncoder(task, self.episode_limit(task), choose_device(device))
         spec = NetworkSpec(encoder, self.embedding, self.hidden, rng)
         return self.learner(spec, welfare).to(encoder.device)
 
-    def _validate(self, learner: "Learner", seed: int) -> "Rollout":
-        """The global policy on the same validation episodes each time."""
-        from morlrun.algos.deep.experience import collect
 
-        task = learner.encoder.task
-        rng = random_stream(seed, Stream.TRAINING).spawn(1)[0]
-        count = min(task.population("validation") or VALIDATION_EPISODES, MAX_VALIDATION_USERS)
-        episodes = task.start(count, rng, "validation")
-        act = partial(learner.act, rng=None if self.greedy else rng)
-        return collect(learner.encoder, episodes, act)
+def _scores(welfare: Welfare, returns: FloatArray) -> dict[str, float]:
+    of_mean = float(welfare.value(returns.mean(axis=0)))
+    return {"welfare": float(welfare.value(returns).mean()), "welfare_of_mean": of_mean}
 
 
 class OffPolicy(NeuralAlgorithm):

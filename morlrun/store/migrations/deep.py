@@ -3,8 +3,19 @@
 from morlrun.store.migrations.base import Migration
 
 _DEEP = "morlrun.algos.deep"
+_BY_EPOCHS = {"steps": None}
+
+
+def _moved(name: str, **added: float) -> dict[str, Migration]:
+    migration = Migration(moved_to=f"{_DEEP}.{name.lower()}.{name}", added=_BY_EPOCHS | added)
+    return {f"{_DEEP}.methods.{name}": migration}
+
 
 FROM_1: dict[str, Migration] = {
-    f"{_DEEP}.methods.{name}": Migration(moved_to=f"{_DEEP}.{name.lower()}.{name}")
-    for name in ("Maca", "FairRec", "Mcsp", "Mocac", "Motiac")
+    **_moved("Maca", relabel=0.5),
+    **_moved("FairRec"),
+    **_moved("Mcsp"),
+    **_moved("Mocac"),
+    **_moved("Motiac"),
+    f"{_DEEP}.nsw_dqn.NswDqn": Migration(added=_BY_EPOCHS),
 }

@@ -8,8 +8,10 @@ import torch
 from pytest import approx
 
 from morlrun.algos.base import Training
+from morlrun.algos.deep.experience import collect
 from morlrun.algos.rollout import returns_of
 from morlrun.envs.model import TabularTask
+from morlrun.envs.stepping import TabularEpisodes
 from morlrun.errors import DivergedError, NotApplicableError, UserError
 from tests.components import component
 from tests.envs.recsys.logs import play_split, recsys, synthetic_log
@@ -82,6 +84,34 @@ def test_a_cut_episode_is_bootstrapped(name):
     assert mean_return(algorithm, task) == [49, 49]
 
 
+@pytest.mark.parametrize("name", ["maca", "mcsp"])
+def test_a_horizon_of_some_hundred_steps_is_an_end(name):
+    task = toy((0, 0, 0, 1, 1), horizon=300)
+    learner = small(name)._untrained(task, NASH, np.random.default_rng(0), "cpu")
+    rollout = collect(
+        learner.encoder, task.start(1, np.random.default_rng(0)), lambda *_: np.zeros(1, int)
+    )
+    assert (rollout.length[0], rollout.ended[0], learner.discount) == (300, True, 1)
+
+
+@pytest.mark.parametrize("name", [*LEARNERS, "nsw_dqn"])
+@pytest.mark.parametrize(
+    ("steps", "keep_best"), [(1, True), (77, True), (1500, True), (900, False)]
+)
+def test_steps_counts_every_step_and_is_never_passed(name, steps, keep_best, monkeypatch):
+    taken, step = [], TabularEpisodes.step
+
+    def counted(episodes, actions):
+        taken.append(np.count_nonzero(~episodes.finished))
+        return step(episodes, actions)
+
+    monkeypatch.setattr(TabularEpisodes, "step", counted)
+    task, training = toy((0, 0, 0, 3, 0), (0, 1, 0, 0, 2), (0, 2, 1, 1, 1), horizon=9), Training(0)
+    small(name, 1, steps=steps, keep_best=keep_best, updates=1).train(task, NASH, training)
+    assert 0.9 * steps <= sum(taken) == training.env_steps <= steps
+    assert training.curves["welfare"]
+
+
 class Recorded(Training):
     """Keeps each checkpoint as a training that would resume from it."""
 
@@ -97,7 +127,8 @@ class Recorded(Training):
 
 
 @pytest.mark.parametrize(
-    ("name", "settings"), [*((name, {}) for name in LEARNERS), ("maca", {"rehearsal": 0.5})]
+    ("name", "settings"),
+    [*((name, {}) for name in LEARNERS), ("maca", {"rehearsal": 0.5}), ("mcsp", {"steps": 1500})],
 )
 def test_a_resumed_training_is_identical(name, settings):
     task, algorithm, whole = recsys().build(0), small(name, 4, updates=2, **settings), Recorded(3)
