@@ -1,6 +1,5 @@
 """The base of everything that a YAML file's `_target_` can name, and the way to load one."""
 
-import hashlib
 import importlib
 import inspect
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from morlrun.errors import UserError
+from morlrun.files import file_digest as file_digest
 
 
 def _existing(path: Path) -> Path:
@@ -27,12 +27,6 @@ InputPath = Annotated[Path, AfterValidator(_existing)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Discount = Annotated[float, Field(gt=0, le=1)]
 Horizon = Annotated[int, Field(ge=1, le=1_000_000)]
-
-
-def file_digest(path: Path) -> str:
-    """The SHA-256 of a file's content."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Settings(BaseModel):

@@ -15,7 +15,7 @@ from morlrun.runner.pool import Pool
 from morlrun.runner.tasks import Tasks, check_job, check_options
 from morlrun.runner.training import TensorBoardLog, events_folder
 from morlrun.runner.trial import Trial
-from morlrun.store.files import prepare_out
+from morlrun.store.out_files import prepare_out
 from morlrun.store.out_folder import StoredRun, save_experiment
 from morlrun.store.records import FORMAT_VERSION, Entry, ExperimentRecord, RunRecord, Skipped
 from morlrun.store.run_folder import TrialKey

@@ -13,7 +13,7 @@ from morlrun.report.sections import Section, build_sections
 from morlrun.runner.agents import load_agent, stored_trials
 from morlrun.runner.execute import Outcome
 from morlrun.runner.listener import Failure
-from morlrun.store.files import prepare_out, write_atomically
+from morlrun.store.out_files import prepare_out, write_files
 from morlrun.store.out_folder import find_experiments, find_runs
 
 
@@ -67,9 +67,9 @@ def render_folders(
                 refusals.append(f"{job}: {error}")
                 continue
             name = f"{job.source.folders[key].path.absolute().name}-{key}.gif"
-            path = prepare_out(out or roots[0]) / name
-            write_atomically(path, drawn.read_bytes())
-        yield str(path)
+            folder = prepare_out(out or roots[0])
+            write_files(folder, {name: drawn.read_bytes()})
+        yield str(folder / name)
     if len(refusals) == len(chosen):
         raise UserError(refusals[0])
     yield from (f"not drawn: {refusal}" for refusal in refusals)

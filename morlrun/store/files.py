@@ -3,10 +3,9 @@
 import contextlib
 import json
 import re
-import secrets
-import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,16 +20,22 @@ AnyRecord = TypeVar("AnyRecord", bound=Record)
 _ABANDONED_SECONDS = 3600
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
-    """A reader sees the old file or the whole new one, whenever the writer is killed."""
+@contextlib.contextmanager
+def storing(path: Path) -> Iterator[None]:
+    """Turn a failure to write into a message."""
     try:
-        with replacing(path) as partial:
-            partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        yield
     except OSError as error:
         raise StorageError(
             f"cannot write {path}: {error.strerror}. Stored runs are intact; make room, then "
             "repeat the command with the same out to resume"
         ) from error
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """A reader sees the old file or the whole new one, whenever the writer is killed."""
+    with storing(path), replacing(path) as partial:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def remove_abandoned(folder: Path) -> None:
@@ -53,8 +58,17 @@ def read_record(path: Path, kind: type[AnyRecord]) -> AnyRecord:
         return kind.model_validate_json(content)
     except (ValidationError, ValueError, KeyError, TypeError) as error:
         raise UserError(
-            f"{path} is damaged or not morlrun's; delete it and repeat the command that made it"
+            f"{path} is damaged or not morlrun's; repeat the command that made it, or move it away"
         ) from error
+
+
+def is_another_programs(path: Path) -> bool:
+    """Whether a file with the name of one of our records is whole JSON of some other kind."""
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError:
+        return False
+    return not (isinstance(content, dict) and isinstance(content.get("format"), int))
 
 
 def file_name(text: str) -> str:
@@ -62,29 +76,5 @@ def file_name(text: str) -> str:
     return re.sub(r"[\W]+", "_", text, flags=re.ASCII).strip("_").lower()[:60]
 
 
-def prepare_out(out: Path | None) -> Path:
-    """Create the output folder, by default a new one, and prove that it can be written."""
-    folder = out or Path("outputs") / f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(3)}"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise UserError(
-            f"cannot write in {folder}: {error.strerror}; give another folder with out=DIR"
-        ) from error
-    return folder
-
-
 def replace_report(out: Path, content: Mapping[str, bytes | str]) -> None:
-    """Write a report's files as one set, and remove the figures that only the last report had."""
-    from filelock import FileLock
-
-    listing = out / ".report"
-    with FileLock(out / ".report.lock"):
-        earlier = listing.read_text("utf-8").split() if listing.exists() else []
-        for name, text in content.items():
-            write_atomically(out / name, text)
-        for figure in out.glob("*.png"):
-            if figure.name in earlier and figure.name not in content:
-                figure.unlink()
-        write_atomically(listing, "\n".join(content))
+    import_module("morlrun.store.out_files").replace_report(out, content)

@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Self
 
 from morlrun.errors import UserError
-from morlrun.store.files import file_name, read_record, write_record
+from morlrun.store.files import file_name, is_another_programs, read_record, write_record
+from morlrun.store.out_files import not_ours
 from morlrun.store.records import ExperimentRecord, RunRecord, SeedRecord
 from morlrun.store.run_folder import RUN_FILE, RunFolder, TrialKey
+
+_EXPERIMENT_FILES = "experiment-*.json"
 
 
 @dataclass(frozen=True)
@@ -35,14 +38,18 @@ def run_folder(out: Path, algo: str, env: str, run: str) -> RunFolder:
     return RunFolder(out / "runs" / f"{file_name(algo)}-{file_name(env)}-{run}")
 
 
+def _records(root: Path, pattern: str) -> list[Path]:
+    return [path for path in sorted(root.rglob(pattern)) if not is_another_programs(path)]
+
+
 def find_runs(roots: Sequence[Path]) -> list[StoredRun]:
     """Every run under these folders. It reads only JSON."""
     copies: dict[str, list[RunFolder]] = {}
     for root in roots:
         if not root.is_dir():
             raise UserError(f"{root} is not a folder; give the out folder of an earlier command")
-        folders = [RunFolder(path.parent) for path in sorted(root.rglob(RUN_FILE))]
-        if not folders and not any(root.rglob("experiment-*.json")):
+        folders = [RunFolder(path.parent) for path in _records(root, RUN_FILE)]
+        if not folders and not _records(root, _EXPERIMENT_FILES):
             raise UserError(f"{root} holds no runs; give the out folder of an earlier command")
         for folder in folders:
             copies.setdefault(folder.record().run, []).append(folder)
@@ -50,13 +57,19 @@ def find_runs(roots: Sequence[Path]) -> list[StoredRun]:
 
 
 def save_experiment(out: Path, record: ExperimentRecord) -> None:
-    write_record(out / f"experiment-{file_name(record.name)}.json", record)
+    path = out / _EXPERIMENT_FILES.replace("*", file_name(record.name))
+    if path.exists():
+        try:
+            read_record(path, ExperimentRecord)
+        except UserError as error:
+            raise not_ours([path]) from error
+    write_record(path, record)
 
 
 def find_experiments(roots: Sequence[Path]) -> list[ExperimentRecord]:
-    paths = {path.resolve() for root in roots for path in root.rglob("experiment-*.json")}
+    paths = {path.resolve() for root in roots for path in _records(root, _EXPERIMENT_FILES)}
     return [read_record(path, ExperimentRecord) for path in sorted(paths)]
 
 
 def count_runs(out: Path) -> int:
-    return len(list(out.glob(f"runs/*/{RUN_FILE}")))
+    return len(list(out.glob(f"runs/*-*-*/{RUN_FILE}")))
