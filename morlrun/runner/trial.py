@@ -14,6 +14,7 @@ from morlrun.config.job import Job
 from morlrun.envs.base import Task
 from morlrun.errors import DivergedError, StorageError, UserError
 from morlrun.optimum.bound import Bound
+from morlrun.protocols.floor import random_floor
 from morlrun.protocols.scores import passes_bound, result_columns
 from morlrun.runner.training import StoredTraining, TensorBoardLog, events_folder
 from morlrun.store.records import SeedRecord
@@ -65,7 +66,9 @@ class Trial:
             columns=result_columns(task, job.welfare, evaluation, bound),
             figures=training.figures,
             env_steps=training.env_steps,
-            passes_bound=passes_bound(task, job.welfare.value(evaluation.returns), bound),
+            passes_bound=evaluation.estimates is None
+            and passes_bound(task, job.welfare.value(evaluation.returns), bound),
+            floor=random_floor(task, job.welfare, job.protocol),
             train_seconds=train_seconds,
             seconds=earlier_seconds + training.seconds,
             peak_memory_mb=training.peak_memory / 1e6,

@@ -4,6 +4,8 @@ from typing import Any, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
+from morlrun.protocols.base import Floor
+
 FORMAT_VERSION = 2
 
 Case: TypeAlias = dict[str, Any]
@@ -48,6 +50,7 @@ class SeedRecord(Record):
     figures: dict[str, float]  # columns that the algorithm reported
     env_steps: int
     passes_bound: bool
+    floor: Floor | None = None  # random play on the same task
     train_seconds: float
     seconds: float
     peak_memory_mb: float
