@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from morlrun.algos.deep.encoder import Inputs, States
 from morlrun.algos.deep.experience import Rollout
 from morlrun.algos.deep.learner import Learner
-from morlrun.algos.deep.networks import OUTPUT_GAIN, Actor, Linear, NetworkSpec, Trunk
+from morlrun.algos.deep.networks import Actor, NetworkSpec, StateCritic
 from morlrun.algos.deep.optimiser import Adam
 from morlrun.algos.deep.train import OnPolicy
 
@@ -22,19 +22,6 @@ def policy_gradient_loss(
     log_chosen = log_policy.gather(1, chosen[:, None]).squeeze(1)
     entropy = -(log_policy.exp() * log_policy).sum(dim=1)
     return -(log_chosen * advantage + temperature * entropy).mean()
-
-
-class StateCritic(nn.Module):
-    """`outputs` numbers for each state: `[members, states, outputs]`."""
-
-    def __init__(self, members: int, outputs: int, spec: NetworkSpec) -> None:
-        super().__init__()
-        self.trunk = Trunk(members, spec)
-        self.head = Linear(members, spec.hidden, outputs, spec.rng, OUTPUT_GAIN)
-
-    def forward(self, inputs: Inputs) -> Tensor:
-        values: Tensor = self.head(self.trunk(inputs))
-        return values
 
 
 class A2cLearner(Learner):

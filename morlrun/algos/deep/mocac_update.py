@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from morlrun.algos.deep.a2c import A2cLearner, StateCritic
+from morlrun.algos.deep.a2c import A2cLearner
 from morlrun.algos.deep.experience import Rollout
-from morlrun.algos.deep.networks import NetworkSpec
+from morlrun.algos.deep.networks import NetworkSpec, StateCritic
 from morlrun.algos.deep.train import MIN_DECAY, RETURN_FLOOR, OnPolicy
 from morlrun.arrays import FloatArray
 from morlrun.limits import require_memory

@@ -114,6 +114,19 @@ class Actor(nn.Module):
         return log_policy(self.head(self.trunk(inputs), inputs).squeeze(2), inputs.mask)
 
 
+class StateCritic(nn.Module):
+    """`outputs` numbers for each state: `[members, states, outputs]`."""
+
+    def __init__(self, members: int, outputs: int, spec: NetworkSpec) -> None:
+        super().__init__()
+        self.trunk = Trunk(members, spec)
+        self.head = Linear(members, spec.hidden, outputs, spec.rng, OUTPUT_GAIN)
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        values: Tensor = self.head(self.trunk(inputs))
+        return values
+
+
 def expected_candidate(probabilities: Tensor, inputs: Inputs) -> Tensor:
     """What policies `[members, states, candidates]` would do: the mean features of their choice."""
     if inputs.candidates is None:
