@@ -31,8 +31,10 @@ lint: setup
 bench: setup
 	$(BIN)/pytest -q tests/benchmarks $(ARGS)
 
-# Every experiment runs, even after one has failed.
+# Every experiment runs, even after one has failed. The kept tables and figures came from git, and
+# morlrun replaces only what it wrote itself.
 reproduce: setup
 	@status=0; for name in $(EXPERIMENTS); do \
+		[ $(PAPER) != outputs/paper ] || rm -f $(PAPER)/$$name/table.md $(PAPER)/$$name/*.png; \
 		$(BIN)/morlrun experiment=$$name out=$(PAPER)/$$name || status=1; \
 	done; exit $$status

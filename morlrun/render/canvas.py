@@ -11,6 +11,7 @@ from typing import Any
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from morlrun.arrays import FloatArray
+from morlrun.report.fonts import lettering
 
 Point = tuple[float, float]
 
@@ -37,8 +38,9 @@ def colour_of(objective: int) -> int:
 
 
 @lru_cache(maxsize=256)
-def _lettering(text: str, size: int) -> Image.Image:
-    font = ImageFont.load_default(size)
+def _stencil(text: str, size: int) -> Image.Image:
+    files, text = lettering(text)
+    font = ImageFont.truetype(files[-1], size)  # A font for another script has Latin letters too.
     stencil = Image.new("1", (round(font.getlength(text)) + 2, round(1.3 * size)))
     ImageDraw.Draw(stencil).text((0, 0), text, fill=1, font=font)
     return stencil
@@ -59,7 +61,7 @@ class Canvas:
         self, at: Point, text: str, size: float, colour: int = INK, align: float = 0.5
     ) -> None:
         """Text centred on the height of `at`. `align` is 0 to start there and 1 to end there."""
-        stencil = _lettering(text, max(1, round(size)))
+        stencil = _stencil(text, max(1, round(size)))
         corner = round(at[0] - align * stencil.width), round(at[1] - stencil.height / 2)
         self.image.paste(colour, corner, stencil)
 
@@ -71,7 +73,7 @@ class Canvas:
 
     def name_bars(self, names: Sequence[str]) -> None:
         for objective, name in enumerate(names[:_MOST_BARS]):
-            shown = " ".join(name.split())[:_LONGEST_NAME]
+            shown = name[:_LONGEST_NAME]
             self.write((_LEFT, _bar_top(objective) - 10), shown, 15, align=0)
         if len(names) > _MOST_BARS:
             rest = f"and {len(names) - _MOST_BARS} more"

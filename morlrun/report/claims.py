@@ -9,9 +9,13 @@ import numpy as np
 from morlrun.arrays import FloatArray
 from morlrun.report import statistics
 from morlrun.report.layout import Claim, Quantity, Relation
-from morlrun.report.rows import Row, as_text, by_seed, group, matching, select
+from morlrun.report.rows import Row, as_text, by_seed, group, matching, number, select
 
-Status = Literal["holds", "FAILS", "skipped"]
+Status = Literal["holds", "cannot be told", "fails", "FAILS", "skipped"]
+"""Only FAILS fails the command. A finding may be false, or be left open by the evidence."""
+
+_WORST_FIRST: tuple[Status, ...] = ("FAILS", "fails", "cannot be told", "holds")
+_SAME_MEASUREMENT = 0.02  # without seeds to give an interval, a finding needs a wider gap
 
 _RELATIONS: dict[Relation, tuple[Callable[[float, float], bool], int]] = {
     "at_least": (operator.ge, 1),
@@ -54,8 +58,8 @@ def check_claim(claim: Claim, rows: Sequence[Row], published: Sequence[Row]) -> 
     made = [check for check in checks if check.status != "skipped"]
     if not made:
         return Verdict(claim.says, "skipped", checks[0].evidence)
-    failed = [check for check in made if check.status == "FAILS"]
-    tightest = min(failed or made, key=lambda check: check.slack)
+    failed = [check for check in made if check.status != "holds"]
+    tightest = min(made, key=lambda check: (_WORST_FIRST.index(check.status), check.slack))
     evidence = tightest.evidence
     if len(checks) > 1:
         skipped = f", {len(checks) - len(made)} skipped" if len(made) < len(checks) else ""
@@ -78,7 +82,7 @@ def _checks(claim: Claim, rows: Sequence[Row], published: Sequence[Row]) -> Iter
                 try:
                     value = _measure(claim.value, metric, part)
                     other = _limit(limit, claim.value.metric, metric, fixed, rows, published)
-                    check = _compare(value, relation, other, claim.significant)
+                    check = _compare(value, relation, other, claim)
                 except _UnmeasurableError as error:
                     check = error.check
                 named = place and check.status != "skipped"
@@ -95,11 +99,16 @@ def _limit(
 ) -> _Measured:
     if not isinstance(limit, Quantity):
         return _Measured(limit, None)
-    selected = select(published if limit.published else rows, limit.where)
-    # The limit's own `where` wins, so that each of several labels can be held against one.
-    same = {column: value for column, value in fixed.items() if column not in limit.where}
-    selected = [row for row in selected if all(row.get(c, v) == v for c, v in same.items())]
+    selected = rows_of(limit, fixed, published if limit.published else rows)
     return _measure(limit, metric if limit.metric == pattern else limit.metric, selected)
+
+
+def rows_of(quantity: Quantity, fixed: Row, rows: Sequence[Row]) -> list[Row]:
+    """The rows behind a quantity, for one combination of the values of a claim's `each`."""
+    # Its own `where` wins, so that each of several labels can be held against one.
+    same = {column: value for column, value in fixed.items() if column not in quantity.where}
+    selected = select(rows, quantity.where)
+    return [row for row in selected if all(row.get(c, v) == v for c, v in same.items())]
 
 
 def _measure(quantity: Quantity, metric: str, rows: Sequence[Row]) -> _Measured:
@@ -108,7 +117,7 @@ def _measure(quantity: Quantity, metric: str, rows: Sequence[Row]) -> _Measured:
             raise _UnmeasurableError("FAILS", f"{row['label']}: {row['_reason']}")
     if rows and all("status" in row for row in rows):
         raise _UnmeasurableError("skipped", f"{rows[0]['label']}: {rows[0]['status']}")
-    values = np.array([row[metric] for row in rows if isinstance(row.get(metric), int | float)])
+    values = np.array([v for row in rows if (v := number(row, metric)) is not None])
     if len(values) == 0:
         raise _UnmeasurableError("FAILS", f"no values of '{metric}' match {quantity.where}")
     seeds = {s: v * quantity.times + quantity.plus for s, v in by_seed(rows, metric).items()}
@@ -116,18 +125,26 @@ def _measure(quantity: Quantity, metric: str, rows: Sequence[Row]) -> _Measured:
     return _Measured(value, None if quantity.published else seeds)
 
 
-def _compare(value: _Measured, relation: Relation, limit: _Measured, significant: bool) -> _Check:
+def _compare(value: _Measured, relation: Relation, limit: _Measured, claim: Claim) -> _Check:
     satisfies, direction = _RELATIONS[relation]
     holds = satisfies(value.value, limit.value)
     evidence = f"{value.value:.6g}, needs {relation.replace('_', ' ')} {limit.value:.6g}"
-    if significant:
-        own = value.by_seed or dict.fromkeys(limit.by_seed or [0], value.value)
-        other = limit.by_seed or dict.fromkeys(own, limit.value)
-        difference, _ = statistics.paired_difference(own, other)
-        holds = holds and direction * difference.value > difference.margin
-        if np.isnan(difference.margin):
-            evidence += "; significance needs two seeds or more"
-        else:
-            evidence += f"; paired difference {difference.value:.3g} ± {difference.margin:.2g}"
     slack = direction * (value.value - limit.value) / (abs(limit.value) or 1.0)
-    return _Check("holds" if holds else "FAILS", evidence, slack)
+    if not (claim.significant or claim.finding):
+        return _Check("holds" if holds else "FAILS", evidence, slack)
+    own = value.by_seed or dict.fromkeys(limit.by_seed or [0], value.value)
+    other = limit.by_seed or dict.fromkeys(own, limit.value)
+    difference, _ = statistics.paired_difference(own, other)
+    lead, margin = direction * difference.value, difference.margin
+    if not np.isnan(margin):
+        evidence += f"; paired difference {difference.value:.3g} ± {margin:.2g}"
+    elif claim.finding:
+        margin = _SAME_MEASUREMENT * abs(limit.value)
+        evidence += "; one measurement"
+    else:
+        evidence += "; significance needs two seeds or more"
+    if holds and lead > margin:
+        return _Check("holds", evidence, slack)
+    if not claim.finding:
+        return _Check("FAILS", evidence, slack)
+    return _Check("fails" if lead < -margin else "cannot be told", evidence, slack)

@@ -6,25 +6,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from morlrun.report import statistics
-from morlrun.report.rows import Row, as_text, by_seed, group, labels_of
+from morlrun.report.rows import Row, as_text, by_seed, finished, group, labels_of
 from morlrun.report.statistics import Estimate
 from morlrun.report.tables import Table, column_name, format_estimate
 
 _NOTES = [
     "Intervals are 95%: Student's t for the mean, Yuen's for the interquartile mean.",
     "'Less best' is the difference from the highest mean on the same task, paired by seed, with "
-    "the p-value of a paired t-test, not corrected for the number of comparisons.",
+    "the p-value of a paired t-test, not corrected for the number of comparisons. A difference "
+    "that is the same on every seed has no p-value.",
 ]
 
 
 def comparison_table(rows: Sequence[Row], names: Sequence[str], cases: Sequence[str]) -> Table:
     """One line for each run and case. `names` are the columns that tell them apart."""
-    finished = [row for row in rows if "status" not in row]
-    cells = list(group(finished, ["run", *names, *cases]).values())
+    cells = list(group(finished(rows), ["run", *names, *cases]).values())
     scores = [by_seed(cell, "welfare") for cell in cells]
     means = [statistics.mean(np.array(list(own.values()))) for own in scores]
-    tasks = [(cell[0]["_task"], *map(cell[0].get, cases)) for cell in cells]
-    best: dict[tuple[object, ...], int] = {}
+    tasks = [cell[0]["_task"] for cell in cells]
+    best: dict[str, int] = {}
     for index, task in enumerate(tasks):
         if task not in best or means[index].value > means[best[task]].value:
             best[task] = index
@@ -65,7 +65,7 @@ def comparison_table(rows: Sequence[Row], names: Sequence[str], cases: Sequence[
 
 def seeds_table(rows: Sequence[Row], names: Sequence[str]) -> Table:
     lines = []
-    for key, cell in group((row for row in rows if "status" not in row), [*names, "run"]).items():
+    for key, cell in group(finished(rows), [*names, "run"]).items():
         values = (f"{seed}: {value:.6g}" for seed, value in by_seed(cell, "welfare").items())
         lines.append([*map(as_text, key[:-1]), ", ".join(values)])
     header = [*map(column_name, names), "seed: welfare"]

@@ -1,10 +1,12 @@
 """The table and figures of a run or a sweep, chosen from what varied."""
 
+from morlrun.report.figures import MAX_PANELS
 from morlrun.report.layout import FigureLayout, TableLayout
+from morlrun.report.names import CURVES, POOLED, RETURNS, WELFARE
 from morlrun.report.results import Results
-from morlrun.report.rows import Row, as_text, group, matching
+from morlrun.report.rows import Row, as_text, group, matching, name_of
 
-METHOD = "_method"
+METHOD, TASK, CASE = "_method", "_task_name", "_case_name"
 
 _MAX_ACROSS = 8
 _MAX_METRICS = 6
@@ -56,35 +58,41 @@ def table_layout(results: Results) -> TableLayout:
 
 
 def figure_layouts(results: Results) -> tuple[list[FigureLayout], list[Row]]:
-    """The layouts, and the rows with a `METHOD` column that names each run."""
-    cases = _varying_cases(results)
-
-    def name(row: Row, columns: list[str]) -> str:
-        parts = [(c, row[c]) for c in columns if c in row]
-        return " ".join(v if isinstance(v, str) else f"{c}={as_text(v)}" for c, v in parts)
-
-    columns = results.dimensions or ["algo"]
+    """The layouts, and the rows with further columns that name each one's method and task."""
+    cases, columns = _varying_cases(results), results.dimensions
+    of_method = {"algo", "trained_for", "run"}
+    of_method |= {c for path, c in results.setting_columns.items() if path.startswith("algo.")}
+    methods = [column for column in columns if column in of_method] or ["algo"]
+    tasks = [column for column in columns if column not in of_method]
     rows = [
         {
             **row,
-            METHOD: name(row, columns),
-            "_line": name(row, results.dimensions + cases or columns),
+            METHOD: name_of(row, methods),
+            TASK: name_of(row, tasks),
+            CASE: name_of(row, tasks + cases),
         }
         for row in results.rows
     ]
-    welfare, returns, learning = "Welfare", "Return by objective", "Learning curves"
-    if len(results.runs) > _MAX_SERIES:
+
+    def count(*by: str) -> int:
+        return len(group(rows, by))
+
+    def figure(title: str, kind: str, y: str, **more: str | None) -> FigureLayout:
+        return FigureLayout.model_validate(
+            {"title": title, "kind": kind, "y": y, "series": METHOD, **more}
+        )
+
+    if count(METHOD) > _MAX_SERIES or count(TASK) > MAX_PANELS:
         # Too many to name one by one: show how the mean moves with the first two dimensions.
-        x, *others = sorted(columns, key=lambda column: -len(group(rows, [column])))
-        series = next((c for c in others if len(group(rows, [c])) <= _MAX_SERIES), None)
-        pooled = f"{welfare}, averaged over all other settings"
-        return [FigureLayout(title=pooled, kind="lines", x=x, y="welfare", series=series)], rows
-    x = cases[0] if cases else METHOD
-    layouts = [FigureLayout(title=welfare, kind="bars", x=x, y="welfare", series=METHOD)]
-    lines = len(group(rows, ["_line"]))
-    if not cases and lines * len(matching(rows, ["return_*"])) <= _MAX_BARS:
-        layouts.append(FigureLayout(title=returns, kind="bars", y="return_*", series=METHOD))
-    if lines <= _MAX_SERIES:
-        y = "welfare" if cases else "*"
-        layouts.append(FigureLayout(title=learning, kind="curves", y=y, series="_line"))
+        x, *others = sorted(columns, key=lambda column: -count(column))
+        series = next((c for c in others if count(c) <= _MAX_SERIES), None)
+        return [figure(POOLED, "lines", "welfare", x=x, series=series)], rows
+    layouts = [figure(WELFARE, "bars", "welfare", x=cases[0] if cases else METHOD, panels=TASK)]
+    if not cases and count(METHOD, TASK) * len(matching(rows, ["return_*"])) <= _MAX_BARS:
+        layouts.append(figure(RETURNS, "bars", "return_*", panels=TASK))
+    y = "*" if count(CASE) == 1 else "welfare"
+    if count(METHOD) == 1 and count(TASK) == 1 and cases:
+        layouts.append(figure(CURVES, "curves", y, series=cases[0]))
+    elif count(CASE) <= MAX_PANELS:
+        layouts.append(figure(CURVES, "curves", y, panels=CASE))
     return layouts, rows

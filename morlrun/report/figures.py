@@ -1,107 +1,111 @@
-"""A figure's panels, legend and caption, as PNG."""
+"""Results as a figure: its panels, and the legend that they share."""
 
-import io
 import math
-import textwrap
-import warnings
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-import matplotlib
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from morlrun.report.layout import FigureLayout
-from morlrun.report.plots import PLOTS, Series, literal
-from morlrun.report.rows import Row, as_text, group, labels_of, matching, select
+from morlrun.report.pictures import (
+    COLUMN_INCHES,
+    PAGE_INCHES,
+    Look,
+    Picture,
+    look,
+    new_figure,
+    picture_of,
+    wrapped,
+)
+from morlrun.report.plots import PLOTS, Series
+from morlrun.report.rows import Row, finished, group, labels_of, matching, name_of, select
 
-_MAX_PANELS = 12
-_MARKERS = "osD^vP*X<>"
-_STYLE: dict[Any, Any] = {
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
-    "grid.color": "0.9",
-    "font.size": 9,
-}
+MAX_PANELS = 12
+_UNLIKE = ("env", "dataset", "welfare_fn")
+_PANEL_INCHES, _LEGEND_LINE_INCHES, _LEGEND_CHARACTER_INCHES = 2.1, 0.15, 0.058
+_BARS_IN_A_COLUMN = 20
 _CAPTIONS = {
     "bars": "Bars: mean and 95% interval. Dots: seeds.",
     "lines": "Mean and 95% interval.",
     "scatter": "Mean and 95% intervals.",
-    "curves": "Mean over seeds. Band: lowest to highest seed.",
+    "curves": "Mean over seeds, with its 95% band.",
 }
 
 
-class Picture(NamedTuple):
+class _Panel(NamedTuple):
     title: str
-    png: bytes
+    layout: FigureLayout
+    rows: list[Row]
 
 
-def _named(column: str | None, key: tuple[Any, ...]) -> str:
-    if not key:
-        return ""
-    return key[0] if isinstance(key[0], str) else f"{column}={as_text(key[0])}"
-
-
-def _panels(layout: FigureLayout, rows: list[Row]) -> list[tuple[str, FigureLayout, list[Row]]]:
-    """Those with something to show. A pattern of curves gives a panel for each curve."""
+def _panels(layout: FigureLayout, rows: list[Row]) -> list[_Panel]:
+    """Those with something to show. Unlike tasks get their own, as does each curve of a pattern."""
+    named = [layout.panels, layout.series, layout.x]
+    parts = group(rows, [layout.panels]).values()
+    unlike = [c for c in _UNLIKE if c not in named and any(len(group(p, [c])) > 1 for p in parts)]
     panels = []
-    for key, part in group(rows, [layout.panels]).items():
+    for part in group(rows, [layout.panels, *unlike]).values():
         if layout.kind == "curves":
             logged = {name: None for row in part for name in row["_curves"]}
             shown = [name for name in logged if fnmatchcase(name, layout.y)]
         else:
             shown = [layout.y] if matching(part, [layout.y]) else []
-        for y in shown:
-            panels.append((_named(layout.panels, key), layout.model_copy(update={"y": y}), part))
-    return panels[:_MAX_PANELS]
+        title = name_of(part[0], [layout.panels, *unlike])
+        panels += [_Panel(title, layout.model_copy(update={"y": y}), part) for y in shown]
+    return panels
+
+
+def _legend_key(kind: str, own: Look) -> Any:
+    if kind == "bars":
+        return Patch(facecolor=own.colour, hatch=own.hatch, alpha=0.8)
+    marker = None if kind == "curves" else own.marker
+    return Line2D([], [], color=own.colour, marker=marker, linestyle=own.dashes)
 
 
 def draw(layout: FigureLayout, every_row: Sequence[Row]) -> Picture | None:
     """None where no result has what the figure shows."""
-    rows = [row for row in select(every_row, layout.where) if "status" not in row]
-    panels = _panels(layout, rows)
+    rows = finished(select(every_row, layout.where))
+    every_panel = _panels(layout, rows)
+    panels, left_out = every_panel[:MAX_PANELS], len(every_panel[MAX_PANELS:])
     if not panels:
         return None
-    keys = list(group(rows, [layout.series]))
-    palette = matplotlib.colormaps["tab10" if len(keys) <= 10 else "tab20"]
-    styles = {k: (palette(i % palette.N), _MARKERS[i % len(_MARKERS)]) for i, k in enumerate(keys)}
-    across = 2 if len(panels) == 4 else min(len(panels), 3)
+    # Numbered over all of a report's rows, so that a method looks the same in each figure.
+    method = layout.series or (
+        layout.x if layout.kind == "bars" and layout.x in ("label", "algo") else None
+    )
+    looks = {key: look(number) for number, key in enumerate(group(finished(every_row), [method]))}
+    bars = len(group(panels[0].rows, [method, layout.x])) * len(matching(rows, [layout.y]))
+    crowded = layout.kind == "bars" and bars > _BARS_IN_A_COLUMN
+    width = PAGE_INCHES if len(panels) > 1 or crowded else COLUMN_INCHES
+    across = 2 if len(panels) == 4 or (crowded and len(panels) > 1) else min(len(panels), 3)
     down = math.ceil(len(panels) / across)
-    width, height = (6.5, 3.8) if len(panels) == 1 else (4.0 * across, 3.1 * down + 0.5)
-    legend: dict[str, Any] = {
-        literal(_named(layout.series, key)): Line2D(
-            [], [], color=colour, marker=marker if layout.kind in ("lines", "scatter") else "s"
-        )
-        for key, (colour, marker) in styles.items()
-        if layout.series and layout.series != layout.x
+    legend = {
+        wrapped(name_of(own[0], [method]), width * 0.8): _legend_key(layout.kind, looks[key])
+        for key, own in group(rows, [method]).items()
+        if method and method != layout.x
     }
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
-        longest = max(map(len, legend), default=0)
-        figure = Figure((width + 0.07 * longest + 0.6, height), dpi=120, layout="constrained")
-        for index, (title, own_layout, part) in enumerate(panels, start=1):
+    longest = max(map(len, legend), default=0)
+    columns = max(1, int(width / (_LEGEND_CHARACTER_INCHES * longest + 0.55)))
+    height = _PANEL_INCHES * down + _LEGEND_LINE_INCHES * math.ceil((len(legend) + 1) / columns)
+    with new_figure(width, height) as figure:
+        for index, panel in enumerate(panels, start=1):
             axes = figure.add_subplot(down, across, index)
-            panel = {
-                _named(layout.series, key): Series(own, *styles[key])
-                for key, own in group(part, [layout.series]).items()
-            }
             if layout.log_x:
                 axes.set_xscale("log")
             if layout.log_y:
                 axes.set_yscale("log")
-            PLOTS[layout.kind](axes, own_layout, panel)
-            axes.set_title(literal(title), fontsize=10)
+            series = [Series(own, looks[key]) for key, own in group(panel.rows, [method]).items()]
+            PLOTS[layout.kind](axes, panel.layout, series)
+            axes.set_title(wrapped(panel.title, 0.8 * width / across))
             handles, names = axes.get_legend_handles_labels()
             legend |= dict(zip(names, handles, strict=True))
         if legend:
-            figure.legend(legend.values(), legend, loc="outside right center", frameon=False)
-        figure.suptitle(literal(layout.title), fontsize=11)
-        labels = f" Includes: {'; '.join(labels_of(rows))}." if labels_of(rows) else ""
-        caption = textwrap.fill(literal(_CAPTIONS[layout.kind] + labels), int(width * 16))
-        figure.supxlabel(caption, fontsize=8, color="0.35")
-        png = io.BytesIO()
-        figure.savefig(png, format="png", metadata={"Software": None})
-    return Picture(layout.title, png.getvalue())
+            figure.legend(
+                legend.values(), legend, loc="outside upper center", ncols=columns, frameon=False
+            )
+        caption = _CAPTIONS[layout.kind] + (
+            f" {left_out} more panels are left out." * bool(left_out)
+        )
+        return picture_of(figure, layout.title, caption, labels_of(rows))

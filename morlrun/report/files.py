@@ -7,10 +7,17 @@ from pathlib import Path
 
 from jinja2 import Environment
 
-from morlrun.report.markup import csv_text, latex_file, markdown, markdown_text
+from morlrun.report.markup import (
+    csv_text,
+    latex_figure,
+    latex_file,
+    markdown,
+    markdown_text,
+)
+from morlrun.report.names import distinct_names
 from morlrun.report.results import Results
 from morlrun.report.sections import Section
-from morlrun.store.files import file_name, replace_report
+from morlrun.store.out_files import replace_report
 from morlrun.version import VERSION
 
 
@@ -52,9 +59,10 @@ def write_report(out: Path, sections: Sequence[Section]) -> None:
         "statistics.tex": latex_file(details),
         "report.html": _html(sections),
     }
-    for picture in (picture for section in sections for picture in section.pictures):
-        name = file_name(picture.title) or "figure"
-        content[f"{name}_{len(content)}.png" if f"{name}.png" in content else f"{name}.png"] = (
-            picture.png
-        )
+    pictures = [picture for section in sections for picture in section.pictures]
+    floats = []
+    for name, picture in zip(distinct_names(p.title for p in pictures), pictures, strict=True):
+        content |= {f"{name}.png": picture.png, f"{name}.pdf": picture.pdf}
+        floats.append(latex_figure(name, f"{picture.title}. {picture.caption}", picture.wide))
+    content["figures.tex"] = "\n".join([r"% Needs \usepackage{graphicx}", *floats])
     replace_report(out, content)

@@ -4,6 +4,8 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from morlrun.settings import Settings
+
 Scalar: TypeAlias = bool | int | float | str | None
 Where: TypeAlias = dict[str, Scalar | list[Scalar | list[Scalar]]]
 Relation: TypeAlias = Literal["at_least", "at_most", "above", "below"]
@@ -39,6 +41,7 @@ class TableLayout(Part):
     rows: list[str]
     columns: str | None = None
     metrics: Annotated[list[str], Field(min_length=1)]
+    average_over: list[str] = []
     published: bool = False
     bound: bool = False
 
@@ -74,11 +77,14 @@ class Claim(Part):
     says: str
     value: Quantity
     each: list[str] = []
+    average_over: list[str] = []
     at_least: float | Quantity | None = None
     at_most: float | Quantity | None = None
     above: float | Quantity | None = None
     below: float | Quantity | None = None
     significant: bool = False
+    finding: bool = False
+    """Someone else's claim, put to the test. Its verdict never fails the command."""
 
     @property
     def limits(self) -> dict[Relation, float | Quantity]:
@@ -96,6 +102,16 @@ class Claim(Part):
         return self
 
 
+class Tuning(Settings):
+    """The search that `morlrun tune` makes, and that an experiment may give every method."""
+
+    trials: Annotated[int, Field(ge=1, le=10_000)] = 40
+    tuning_seed: Annotated[int, Field(ge=0, lt=2**32)] = 1000
+    tuning_seeds: Annotated[int, Field(ge=1, le=1000)] = 6
+    metric: str = "welfare"
+    prune: bool = True
+
+
 class Layout(Part):
     title: str
     description: str = ""
@@ -103,6 +119,7 @@ class Layout(Part):
     seeds: int | None = None
     parameters: dict[str, Scalar] = {}
     runs: Annotated[list[RunLayout], Field(min_length=1)]
+    tune: Tuning | None = None
     published: Published | None = None
     tables: list[TableLayout] = []
     figures: list[FigureLayout] = []

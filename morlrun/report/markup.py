@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from morlrun.report.names import distinct_names
 from morlrun.report.rows import Row
 from morlrun.report.tables import Table
 from morlrun.text import one_line
@@ -24,6 +25,8 @@ _LATEX = str.maketrans(
         "±": r"$\pm$",
     }
 )
+_RANK_MARKS = {"best": r"\textbf{%s}", "tied": r"\underline{%s}", None: "%s"}
+_RANKS_NOTE = "Bold: the best on its task. Underlined: tied with it in a paired t-test at 5%."
 
 
 def markdown_text(text: str) -> str:
@@ -41,25 +44,32 @@ def markdown(table: Table) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def latex(table: Table) -> str:
-    def text(cell: str) -> str:
-        return one_line(cell).translate(_LATEX)
+def latex_text(text: str) -> str:
+    return one_line(text).translate(_LATEX)
 
-    def line(cells: Iterable[str]) -> str:
-        return " & ".join(map(text, cells)) + r" \\"
+
+def latex(table: Table, label: str) -> str:
+    def line(cells: Iterable[str], row: int = -1) -> str:
+        marked = (
+            _RANK_MARKS[table.ranks.get((row, column))] % latex_text(cell)
+            for column, cell in enumerate(cells)
+        )
+        return " & ".join(marked) + r" \\"
 
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
-    caption = text(" ".join([f"{table.title}.", *table.notes]))
+    ranked = [_RANKS_NOTE] if table.ranks else []
+    caption = latex_text(" ".join([f"{table.title}.", *table.notes, *ranked]))
     lines = [
         r"\begin{table}[htbp]",
         r"\centering",
         rf"\caption{{{caption}}}",
+        rf"\label{{tab:{label}}}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
         line(table.header),
         r"\midrule",
-        *map(line, table.rows),
+        *(line(cells, row) for row, cells in enumerate(table.rows)),
         r"\bottomrule",
         r"\end{tabular}}",
         r"\end{table}",
@@ -67,11 +77,25 @@ def latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
-def latex_file(tables: Iterable[Table]) -> str:
-    return "\n".join([r"% Needs \usepackage{booktabs,graphicx}", *map(latex, tables)])
+def latex_file(tables: Sequence[Table]) -> str:
+    labels = distinct_names(table.title for table in tables)
+    return "\n".join([r"% Needs \usepackage{booktabs,graphicx}", *map(latex, tables, labels)])
 
 
-def _csv_cell(value: Any) -> Any:
+def latex_figure(name: str, caption: str, wide: bool) -> str:
+    kind = "figure*" if wide else "figure"
+    lines = [
+        rf"\begin{{{kind}}}[tbp]",
+        r"\centering",
+        rf"\includegraphics[width=\linewidth]{{{name}.pdf}}",
+        rf"\caption{{{latex_text(caption)}}}",
+        rf"\label{{fig:{name}}}",
+        rf"\end{{{kind}}}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def csv_cell(value: Any) -> Any:
     if isinstance(value, float) and math.isnan(value):
         return None
     if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
@@ -83,6 +107,6 @@ def csv_text(rows: Sequence[Row], columns: Sequence[str] | None = None) -> str:
     columns = columns or list({column: None for row in rows for column in row})
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_csv_cell, columns))
-    writer.writerows([_csv_cell(row.get(column)) for column in columns] for row in rows)
+    writer.writerow(map(csv_cell, columns))
+    writer.writerows([csv_cell(row.get(column)) for column in columns] for row in rows)
     return text.getvalue()

@@ -1,31 +1,32 @@
 """The four kinds of plot. Each draws one panel."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from morlrun.report import statistics
+from morlrun.report.cautions import bound_name
 from morlrun.report.layout import FigureLayout
-from morlrun.report.rows import Row, as_text, group, matching, natural_order, seed_values
+from morlrun.report.pictures import Look, literal
+from morlrun.report.rows import Row, as_text, group, matching, natural_order, number, seed_values
 from morlrun.report.statistics import Estimate
-from morlrun.report.tables import bound_name, column_name
-from morlrun.text import one_line
+from morlrun.report.tables import column_name
+
+_LABEL_CHARACTERS_PER_INCH = 16
 
 
 class Series(NamedTuple):
     rows: list[Row]
-    colour: Any
-    marker: str
+    look: Look
+
+    @property
+    def line(self) -> dict[str, Any]:
+        return {"color": self.look.colour, "linestyle": self.look.dashes}
 
 
-Panel: TypeAlias = Mapping[str, Series]
-
-
-def literal(text: object) -> str:
-    """Text that matplotlib will not read as mathematics."""
-    return one_line(as_text(text)).replace("$", r"\$")
+Panel: TypeAlias = Sequence[Series]
 
 
 def _estimate(rows: list[Row], metric: str) -> Estimate:
@@ -34,12 +35,12 @@ def _estimate(rows: list[Row], metric: str) -> Estimate:
 
 
 def _every_row(panel: Panel) -> list[Row]:
-    return [row for series in panel.values() for row in series.rows]
+    return [row for series in panel for row in series.rows]
 
 
 def _name_axes(axes: Axes, panel: Panel, x: str | None, y: str) -> None:
     rows = _every_row(panel)
-    axes.set_xlabel(literal(column_name(x or "", rows)))
+    axes.set_xlabel(literal("" if not x or x.startswith("_") else column_name(x, rows)))
     axes.set_ylabel(literal(column_name(y, rows).removesuffix("_*")))
     if y == "share_of_bound" and axes.get_yscale() == "linear":
         # The interval of a few seeds can be far wider than the range of a share.
@@ -58,12 +59,12 @@ def bars(axes: Axes, layout: FigureLayout, panel: Panel) -> None:
     for position, (_, metric, fixed) in enumerate(slots):
         cells = [
             (series, rows)
-            for series in panel.values()
+            for series in panel
             if (
                 rows := [
                     r
                     for r in series.rows
-                    if fixed.items() <= r.items() and r.get(metric) is not None
+                    if fixed.items() <= r.items() and number(r, metric) is not None
                 ]
             )
         ]
@@ -71,10 +72,15 @@ def bars(axes: Axes, layout: FigureLayout, panel: Panel) -> None:
             width = 0.8 / len(cells)
             centre = position - 0.4 + width * (index + 0.5)
             mean, values = _estimate(rows, metric), seed_values(rows, metric)
-            axes.bar(centre, mean.value, width * 0.9, color=series.colour, alpha=0.8)
-            axes.plot([centre, centre], [mean.low, mean.high], color="black", linewidth=1.2)
+            fill: dict[str, Any] = {
+                "color": series.look.colour,
+                "hatch": series.look.hatch,
+                "alpha": 0.8,
+            }
+            axes.bar(centre, mean.value, width * 0.9, **fill)
+            axes.plot([centre, centre], [mean.low, mean.high], color="black", linewidth=0.9)
             spread = np.linspace(-0.3, 0.3, len(values) + 2)[1:-1] * width
-            axes.plot(centre + spread, values, ".", color="0.15", markersize=2.5, alpha=0.6)
+            axes.plot(centre + spread, values, ".", color="0.15", markersize=1.5, alpha=0.6)
             if metric == "welfare" and rows[0].get("bound") is not None:
                 ends, height = (
                     [centre - width / 2, centre + width / 2],
@@ -82,20 +88,32 @@ def bars(axes: Axes, layout: FigureLayout, panel: Panel) -> None:
                 )
                 axes.plot(ends, [height] * 2, "k--", linewidth=1, label=bound_name(every))
     names = [literal(name) for name, _, _ in slots]
-    slant, alignment = (30, "right") if sum(map(len, names)) > 40 else (0, "center")
+    room = axes.bbox.width / axes.figure.dpi * _LABEL_CHARACTERS_PER_INCH
+    crowded = max(map(len, names), default=0) * len(names) > room
+    slant, alignment = (30, "right") if crowded else (0, "center")
     axes.set_xticks(range(len(slots)), names, rotation=slant, ha=alignment)
     axes.grid(False, axis="x")
     _name_axes(axes, panel, layout.x, layout.y)
 
 
+def _level_line(axes: Axes, series: Series, metric: str) -> bool:
+    """Draw a method that does not train at its score, and say whether this is one."""
+    untrained = not any(row["env_steps"] for row in series.rows)
+    if untrained and matching(series.rows, [metric]):
+        axes.axhline(_estimate(series.rows, metric).value, **series.line)
+    return untrained
+
+
 def lines(axes: Axes, layout: FigureLayout, panel: Panel) -> None:
-    for series in panel.values():
+    for series in panel:
+        if layout.x == "env_steps" and _level_line(axes, series, layout.y):
+            continue
         points = sorted(
             group(series.rows, [layout.x]).items(), key=lambda p: natural_order(p[0][0])
         )
         x = [v if isinstance(v, int | float) else literal(v) for (v,), _ in points]
         y, margin = np.transpose([_estimate(rows, layout.y) for _, rows in points])
-        axes.errorbar(x, y, margin, color=series.colour, marker=series.marker, capsize=2)
+        axes.errorbar(x, y, margin, marker=series.look.marker, capsize=2, **series.line)
     ticks = [value for (value,) in group(_every_row(panel), [layout.x])]
     if not layout.log_x and len(ticks) <= 12 and all(isinstance(tick, int) for tick in ticks):
         axes.set_xticks(ticks)
@@ -103,25 +121,27 @@ def lines(axes: Axes, layout: FigureLayout, panel: Panel) -> None:
 
 
 def scatter(axes: Axes, layout: FigureLayout, panel: Panel) -> None:
-    for series in panel.values():
+    for series in panel:
         for rows in group(series.rows, ["run"]).values():
             x, y = _estimate(rows, layout.x or ""), _estimate(rows, layout.y)
-            style: dict[str, Any] = {"color": series.colour, "marker": series.marker}
+            style: dict[str, Any] = {"color": series.look.colour, "marker": series.look.marker}
             axes.errorbar(x.value, y.value, y.margin, x.margin, elinewidth=0.7, **style)
     _name_axes(axes, panel, layout.x, layout.y)
 
 
 def curves(axes: Axes, layout: FigureLayout, panel: Panel) -> None:
-    """The mean over seeds, in a band from the lowest seed to the highest."""
-    for series in panel.values():
+    """The mean over seeds, in its 95% band."""
+    for series in panel:
         seeds = [np.array(c) for row in series.rows if (c := row["_curves"].get(layout.y))]
         if not seeds:
+            _level_line(axes, series, layout.y)
             continue
         steps = max(seeds, key=lambda points: points[-1, 0])[:, 0]
         values = np.array([np.interp(steps, points[:, 0], points[:, 2]) for points in seeds])
-        axes.plot(steps, values.mean(axis=0), color=series.colour, marker="o" * (len(steps) == 1))
-        low, high = values.min(axis=0), values.max(axis=0)
-        axes.fill_between(steps, low, high, color=series.colour, alpha=0.15, linewidth=0)
+        mean, margin = np.transpose([statistics.mean(at_step) for at_step in values.T])
+        axes.plot(steps, mean, marker="o" * (len(steps) == 1), **series.line)
+        band: dict[str, Any] = {"color": series.look.colour, "alpha": 0.2, "linewidth": 0}
+        axes.fill_between(steps, mean - margin, mean + margin, **band)
     if not layout.log_x:
         axes.ticklabel_format(axis="x", scilimits=(-4, 4))
     _name_axes(axes, panel, "environment steps", layout.y)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from morlrun.report.rows import Row, as_cell, group, natural_order
+from morlrun.report.rows import Row, as_cell, as_text, finished, group, natural_order
+from morlrun.report.statistics import ROUNDING
 from morlrun.store.out_folder import StoredRun
 from morlrun.store.records import ComponentRecord, Curves, ExperimentRecord, SeedRecord
 
@@ -23,19 +24,21 @@ _DERIVED = (
     "train_seconds",
     "seconds",
     "seconds_to_converge",
+    "steps_to_converge",
     "peak_memory_mb",
 )
-_RESERVED = {"run", "label", "labels", "seed", "status", "env_steps", *_SCORES, *_DERIVED}
+_IDENTITY = ("run", "label", "labels", "seed", "status", "trained_for")
+_RESERVED = {*_IDENTITY, "env_steps", *_SCORES, *_DERIVED}
 _CONVERGED_WITHIN = 0.01
 
 
-def seconds_to_converge(curves: Curves) -> float | None:
+def _convergence(curves: Curves) -> Row:
     """When the `welfare` curve first came within 1% of its highest point."""
-    points = curves.get("welfare")
-    if not points:
-        return None
-    best = max(value for _, _, value in points)
-    return next(t for _, t, value in points if value >= best - _CONVERGED_WITHIN * abs(best))
+    points = curves.get("welfare", [])
+    best = max((value for _, _, value in points), default=0.0)
+    near = (point for point in points if point[2] >= best - _CONVERGED_WITHIN * abs(best))
+    steps, seconds, _ = next(near, (None, None, None))
+    return {"steps_to_converge": steps, "seconds_to_converge": seconds}
 
 
 def _seed_columns(result: SeedRecord) -> Row:
@@ -44,15 +47,17 @@ def _seed_columns(result: SeedRecord) -> Row:
     return {
         "seed": result.seed,
         **result.columns,
+        **({"share_of_bound": None} if score < 0 else {}),
         **result.figures,
         "env_steps": result.env_steps,
-        "gap": 0.0 if bound and gap and abs(gap) < 1e-12 * abs(bound) else gap,
+        "gap": 0.0 if bound and gap and abs(gap) < ROUNDING * abs(bound) else gap,
         "scored_zero": float(score == 0),
         "train_seconds": result.train_seconds,
         "seconds": result.seconds,
-        "seconds_to_converge": seconds_to_converge(result.curves),
+        **_convergence(result.curves),
         "peak_memory_mb": result.peak_memory_mb,
         "_curves": result.curves,
+        "_floor": result.floor,
         "_passes_bound": result.passes_bound,
     }
 
@@ -110,19 +115,23 @@ class Results:
     def _rows_of(self, run: StoredRun, expected: int) -> list[Row]:
         record = run.record
         task = str([c for name, c in record.components.items() if name != "algo"]) + record.inputs
+        trained = record.trained_welfare or record.components["welfare"]
+        parameters = (
+            f"{name}={as_text(as_cell(v))}" for name, v in trained.settings.items() if v is not None
+        )
         shared = {
             "run": record.run,
             **self._settings_of(record.components),
+            "trained_for": " ".join([trained.option, *parameters]),
             "labels": "; ".join(record.labels),
             "_labels": record.labels,
-            "_task": hashlib.sha256(task.encode()).hexdigest(),
         }
-        rows = [{**shared, **record.cases[r.case], **_seed_columns(r)} for r in run.results]
+        digest = hashlib.sha256(task.encode()).hexdigest()
+        cases = [{**shared, **case, "_task": f"{digest} {case}"} for case in record.cases]
+        rows = [cases[result.case] | _seed_columns(result) for result in run.results]
         if len(rows) < expected:
             reason = "some seeds failed or have not finished"
-            rows += [
-                {**shared, **c, "status": "unfinished", "_reason": reason} for c in record.cases
-            ]
+            rows += [case | {"status": "unfinished", "_reason": reason} for case in cases]
         return rows
 
     @cached_property
@@ -150,9 +159,10 @@ class Results:
     @cached_property
     def varying(self) -> list[str]:
         """The settings that take several values among the runs that have them."""
+        rescored = any(run.record.trained_welfare for run in self.runs)
         return [
             column
-            for column in self.setting_columns.values()
+            for column in [*self.setting_columns.values(), *["trained_for"] * rescored]
             if len({row[column] for row in self._one_row_a_run if column in row}) > 1
         ]
 
@@ -193,7 +203,6 @@ class Results:
             *self.metrics,
         ]
         order = ["env", "algo", "welfare_fn", *identity, "run", "seed", *self.cases]
-        finished = [row for row in self.rows if "status" not in row]
-        rows = [copies[0] for copies in group(finished, order).values()]
+        rows = [copies[0] for copies in group(finished(self.rows), order).values()]
         rows.sort(key=lambda row: [natural_order(row.get(column)) for column in order])
         return columns + [c for c in ("label", "labels") if c in present], rows

@@ -57,17 +57,39 @@ def matching(rows: Iterable[Row], patterns: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def number(row: Row, metric: str) -> float | None:
+    """A negative welfare has no share of a bound. It counts as 0, so as not to flatter a mean."""
+    value = row.get(metric)
+    if metric == "share_of_bound" and value is None and (row.get("bound") or 0) > 0:
+        return 0.0
+    return value if isinstance(value, int | float) else None
+
+
 def by_seed(rows: Iterable[Row], metric: str) -> dict[int, float]:
     """One value for each seed. Rows that share a seed are averaged: they are not independent."""
     seen: dict[int, list[float]] = {}
     for row in rows:
-        if isinstance(value := row.get(metric), int | float):
+        if (value := number(row, metric)) is not None:
             seen.setdefault(row.get("seed", 0), []).append(value)
     return {seed: sum(values) / len(values) for seed, values in seen.items()}
 
 
 def seed_values(rows: Iterable[Row], metric: str) -> FloatArray:
     return np.array(list(by_seed(rows, metric).values()))
+
+
+def finished(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if "status" not in row]
+
+
+def name_of(row: Row, columns: Iterable[str | None]) -> str:
+    """Such as `nsw_q depth=5`: a word speaks for itself, and any other value needs its column."""
+    values = {column: row[column] for column in columns if column and column in row}
+    return " ".join(
+        v if isinstance(v, str) and v[:1] not in "[{" and v != "null" else f"{c}={as_text(v)}"
+        for c, v in values.items()
+        if v != ""
+    )
 
 
 def labels_of(rows: Iterable[Row]) -> list[str]:

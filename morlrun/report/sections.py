@@ -8,14 +8,17 @@ from pydantic import ValidationError
 
 from morlrun.errors import UserError
 from morlrun.report import default_layout
+from morlrun.report.cautions import bound_name, mark_loose_bounds
 from morlrun.report.claims import Verdict, check_claim
 from morlrun.report.comparison import comparison_table, seeds_table
-from morlrun.report.figures import Picture, draw
+from morlrun.report.figures import draw
 from morlrun.report.layout import Layout, TableLayout
+from morlrun.report.pictures import Picture
+from morlrun.report.pooling import pooling_faults
 from morlrun.report.published import published_rows, published_table
 from morlrun.report.results import Results
 from morlrun.report.rows import Row, group, natural_order
-from morlrun.report.tables import Table, bound_name, pivot
+from morlrun.report.tables import Table, pivot
 from morlrun.store.out_folder import StoredRun
 from morlrun.store.records import ExperimentRecord
 
@@ -30,7 +33,7 @@ class Section:
     details: Table
     seeds: Table
     verdicts: list[Verdict] = field(default_factory=list)
-    unknown_names: list[str] = field(default_factory=list)
+    layout_faults: list[str] = field(default_factory=list)
 
     @property
     def claims(self) -> list[Table]:
@@ -48,9 +51,8 @@ class Section:
             f"claim failed: {v.says} ({v.evidence})" for v in self.verdicts if v.status == "FAILS"
         ]
         failed += [
-            f"the experiment names '{name}', which no result has; mend its file and repeat the "
-            "command with the same out"
-            for name in self.unknown_names
+            f"{fault}; mend the experiment's file and repeat the command with the same out"
+            for fault in self.layout_faults
         ]
         impossible = group((row for row in self.results.rows if row.get("_passes_bound")), ["run"])
         return failed + [
@@ -95,6 +97,7 @@ def _section(
 def _sweep_section(results: Results) -> Section:
     order = [*results.dimensions, *results.cases]
     results.rows.sort(key=lambda row: [natural_order(row.get(column)) for column in order])
+    mark_loose_bounds(results.rows)
     layout = default_layout.table_layout(results)
     table = pivot(layout, results.rows, with_share=layout.columns is not None)
     figures, rows = default_layout.figure_layouts(results)
@@ -112,6 +115,7 @@ def _experiment_section(runs: Sequence[StoredRun], experiment: ExperimentRecord)
     own = {entry.run for entry in experiment.entries}
     results = Results([run for run in runs if run.record.run in own], experiment)
     rows = results.rows
+    mark_loose_bounds(rows)
     names = ["label", *results.dimensions_within("label")]
     plain = TableLayout(
         title=layout.title, rows=[*names, *results.cases], metrics=["welfare", "bound"]
@@ -126,7 +130,9 @@ def _experiment_section(runs: Sequence[StoredRun], experiment: ExperimentRecord)
     section = _section(layout.title, layout.description, results, names, tables, pictures)
     published = published_rows(layout.published) if layout.published else []
     section.verdicts = [check_claim(claim, rows, published) for claim in layout.claims]
-    section.unknown_names = _unknown_names(layout, rows)
+    unknown = _unknown_names(layout, rows)
+    section.layout_faults = [f"the experiment names '{n}', which no result has" for n in unknown]
+    section.layout_faults += [] if unknown else pooling_faults(layout, results)
     return section
 
 
@@ -135,13 +141,13 @@ def _unknown_names(layout: Layout, rows: Sequence[Row]) -> list[str]:
     columns: list[str | None] = []
     metrics: list[str] = []
     for table in layout.tables:
-        columns += [*table.rows, table.columns, *table.where]
+        columns += [*table.rows, table.columns, *table.where, *table.average_over]
         metrics += table.metrics
     for figure in layout.figures:
         columns += [figure.series, figure.panels, *figure.where]
         metrics += filter(None, [figure.x, figure.y])
     for claim in layout.claims:
-        columns += claim.each
+        columns += [*claim.each, *claim.average_over]
     known = {name for row in rows for name in [*row, *row.get("_curves", ())]}
     if not any("status" in row for row in rows):  # An absent run may be the one with a metric.
         columns += metrics

@@ -9,6 +9,9 @@ from scipy.special import stdtr, stdtrit
 
 from morlrun.arrays import FloatArray
 
+ROUNDING = 1e-12
+"""Scores that differ by less than this share are the same sum, added in another order."""
+
 
 class Estimate(NamedTuple):
     value: float
@@ -53,16 +56,20 @@ def interquartile_mean(values: FloatArray) -> Estimate:
 def paired_difference(
     first: Mapping[int, float], second: Mapping[int, float]
 ) -> tuple[Estimate, float]:
-    """First less second over their common seeds, and the two-sided p-value of a paired t-test."""
-    differences = np.array(
-        [value - second[seed] for seed, value in first.items() if seed in second]
-    )
-    if len(differences) == 0:
+    """First less second over their common seeds, and the two-sided p-value of a paired t-test.
+
+    A difference that is the same on every seed has no spread to test against, and so no p-value.
+    """
+    pairs = np.array([(value, second[seed]) for seed, value in first.items() if seed in second])
+    if len(pairs) == 0:
         return Estimate(math.nan, math.nan), math.nan
+    noise = ROUNDING * np.abs(pairs).max()
+    differences = pairs[:, 0] - pairs[:, 1]
+    differences = np.where(np.abs(differences) <= noise, 0.0, differences)
     estimate = mean(differences)
     if len(differences) == 1:
         return estimate, math.nan
     error = _standard_error(differences)
-    if error == 0:
-        return estimate, float(estimate.value == 0)
+    if error <= noise:
+        return Estimate(estimate.value, 0.0), math.nan if estimate.value else 1.0
     return estimate, float(2 * stdtr(len(differences) - 1, -abs(estimate.value) / error))

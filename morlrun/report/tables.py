@@ -3,24 +3,42 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from string import ascii_lowercase
+from typing import Literal, TypeAlias
 
 from morlrun.report import statistics
+from morlrun.report.cautions import bound_name, bound_notes, budget_notes, floor_notes
 from morlrun.report.layout import TableLayout
-from morlrun.report.rows import Key, Row, as_text, group, labels_of, matching, seed_values, select
+from morlrun.report.rows import (
+    Key,
+    Row,
+    as_text,
+    by_seed,
+    group,
+    labels_of,
+    matching,
+    seed_values,
+    select,
+)
 from morlrun.report.statistics import Estimate
 
 _SHARES = ("share_of_bound", "scored_zero")
 _WITHOUT_INTERVAL = ("bound", "gap", "scored_zero", "env_steps", "peak_memory_mb")
+_RANKED = ("welfare", "welfare_of_mean", "share_of_bound", "accuracy", "propfair", "ndcg", "recall")
+"""Metrics whose highest value is the best."""
 _NAMES = {
     "welfare_fn": "welfare function",
     "welfare_of_mean": "welfare of mean",
     "env_steps": "environment steps",
     "scored_zero": "seeds at 0",
     "peak_memory_mb": "peak memory (MB)",
+    "trained_for": "trained for",
     "label": "",
-    "_method": "",
 }
+
+Place: TypeAlias = tuple[int, int]
+"""A cell's row and column."""
 
 
 @dataclass
@@ -33,16 +51,14 @@ class Table:
     notes: list[str] = field(default_factory=list)
     records: list[Row] = field(default_factory=list)
     """The same content as numbers, for `table.csv`."""
-
-
-def bound_name(rows: Iterable[Row]) -> str:
-    exact = [row["bound_exact"] for row in rows if row.get("bound") is not None]
-    return "optimum" if exact and all(exact) else "bound"
+    ranks: dict[Place, Literal["best", "tied"]] = field(default_factory=dict)
 
 
 def column_name(column: str, rows: Iterable[Row] = ()) -> str:
-    if column in ("bound", "share_of_bound"):
-        return column.replace("_", " ").replace("bound", bound_name(rows))
+    if column == "bound":
+        return bound_name(rows)
+    if column == "share_of_bound":
+        return f"share of {bound_name(rows).partition(',')[0]}"
     return _NAMES.get(column, column)
 
 
@@ -56,7 +72,7 @@ def format_estimate(estimate: Estimate, metric: str = "welfare", size: float | N
     elif size >= 1e12 or 0 < size < 0.005:
         style = ".2e"
     else:
-        style = ",.0f" if size >= 1e4 or metric == "env_steps" else ".1f" if size >= 100 else ".3f"
+        style = ",.0f" if size >= 1e4 or "steps" in metric else ".1f" if size >= 100 else ".3f"
     text = format(estimate.value, f"z{style}")
     if math.isnan(estimate.margin) or metric in _WITHOUT_INTERVAL:
         return text
@@ -68,13 +84,45 @@ def _cell(rows: list[Row], metric: str, largest: float, with_share: bool) -> str
     values = seed_values(rows, metric)
     if len(values) == 0:
         return next((str(row["status"]) for row in rows if "status" in row), "")
+    share = _share(rows)
+    if metric == "share_of_bound" and share is None:
+        return "none"
     mean = statistics.mean(values)
     size = abs(mean.value) if 0 < abs(mean.value) < largest / 100 else largest
     text = format_estimate(
         mean, metric, seed_values(rows, "bound").mean() if metric == "gap" else size
     )
-    shares = seed_values(rows if with_share and metric == "welfare" else [], "share_of_bound")
-    return f"{text} ({shares.mean():.1%})" if len(shares) else text
+    shown = with_share and metric == "welfare" and share is not None
+    return f"{text} ({share:.1%})" if shown else text
+
+
+def _share(rows: list[Row]) -> float | None:
+    shares = seed_values(rows, "share_of_bound")
+    return (
+        float(shares.mean()) if len(shares) and seed_values(rows, "welfare").mean() >= 0 else None
+    )
+
+
+def _ranks(cells: dict[Place, tuple[str, list[Row]]]) -> dict[Place, Literal["best", "tied"]]:
+    """Among cells of one metric on the same tasks: the best, and those that a paired test cannot
+    tell from it. An oracle sees the answers, and does not compete.
+    """
+    rivals: dict[object, dict[Place, dict[int, float]]] = {}
+    for place, (metric, rows) in cells.items():
+        scores = by_seed(rows, metric)
+        if metric in _RANKED and scores and rows[0].get("algo") != "oracle":
+            tasks = frozenset(row.get("_task") for row in rows)
+            rivals.setdefault((metric, tasks), {})[place] = scores
+    ranks: dict[Place, Literal["best", "tied"]] = {}
+    for contest in filter(lambda each: len(each) > 1, rivals.values()):
+        best = max(contest.values(), key=lambda scores: fmean(scores.values()))
+        for place, scores in contest.items():
+            difference, _ = statistics.paired_difference(scores, best)
+            if difference.value == 0:
+                ranks[place] = "best"
+            elif difference.high >= 0:
+                ranks[place] = "tied"
+    return ranks
 
 
 def header_across(layout: TableLayout, across: Iterable[Key], names: Sequence[str]) -> list[str]:
@@ -166,16 +214,16 @@ def pivot(layout: TableLayout, every_row: Iterable[Row], with_share: bool = Fals
         for column, part in across.items()
         for metric in metrics
     }
-    cells = []
+    cells: dict[Place, tuple[str, list[Row]]] = {}
     for key, part in down.items():
         line = [as_text(value) for value in key] or [""]
         line[-1] += marked("row", part)
         own = group(part, [layout.columns])
         for column in across:
             cell = own.get(column, [] if (None,) in across else own.get((None,), []))
-            cells.append(cell)
             identity = dict(zip([*layout.rows, layout.columns or ""], key + column, strict=False))
             for metric in metrics:
+                cells[len(table.rows), len(line)] = metric, cell
                 line.append(
                     _cell(cell, metric, largest[column, metric], with_share) + marked("cell", cell)
                 )
@@ -185,13 +233,34 @@ def pivot(layout: TableLayout, every_row: Iterable[Row], with_share: bool = Fals
     if layout.bound:
         bounds = [_bound_cell(part, metric) for part in across.values() for metric in metrics]
         table.rows.append([bound_name(rows), *[""] * (len(lead) - 1), *bounds])
-    table.notes = [*_method_note(cells, metrics), *label_notes, *_absence_notes(rows)]
-    if layout.columns and len(metrics) == 1:
-        table.notes.insert(0, f"Cells: {names[0]}.")
-    if with_share and matching(rows, ["share_of_bound"]):
-        table.notes.append(f"In brackets, the share of the {bound_name(rows)}.")
-    table.notes += [layout.note] if layout.note else []
+    table.ranks = _ranks(cells)
+    table.notes = [
+        *([f"Cells: {names[0]}."] if layout.columns and len(metrics) == 1 else []),
+        *_method_note((cell for _, cell in cells.values()), metrics),
+        *([f"Averaged over {', '.join(layout.average_over)}."] if layout.average_over else []),
+        *label_notes,
+        *_absence_notes(rows),
+        *_cautions(layout, rows, metrics, with_share),
+        *filter(None, [layout.note]),
+    ]
     return table
+
+
+def _cautions(
+    layout: TableLayout, rows: list[Row], metrics: Sequence[str], with_share: bool
+) -> list[str]:
+    """Only those that bear on the metrics shown."""
+    names, notes = [*layout.rows, layout.columns, *layout.average_over], []
+    with_share = with_share and bool(matching(rows, ["share_of_bound"]))
+    if with_share:
+        notes.append(
+            f"In brackets, the {column_name('share_of_bound', rows).replace('of', 'of the')}."
+        )
+    if with_share or layout.bound or {"bound", "gap", "share_of_bound"} & {*metrics}:
+        notes += bound_notes(rows, names)
+    if {*_RANKED} & {*metrics}:
+        notes += floor_notes(rows, names) + budget_notes(rows, names)
+    return notes
 
 
 def _bound_cell(rows: list[Row], metric: str) -> str:

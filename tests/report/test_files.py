@@ -1,4 +1,5 @@
 import io
+import json
 import re
 from html.parser import HTMLParser
 from pathlib import Path
@@ -6,8 +7,9 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from morlrun.report.layout import TableLayout
-from morlrun.report.markup import latex
+from morlrun.report.layout import Layout, TableLayout
+from morlrun.report.markup import latex, latex_file
+from morlrun.report.names import report_names
 from morlrun.report.tables import Table, pivot
 from tests.conftest import read_rows
 
@@ -48,10 +50,17 @@ def test_an_experiment_draws_each_figure_and_drops_those_of_the_last_report(cli)
     cli("experiment=turns out=o")
     drawn = {path.stem for path in Path("o").glob("*.png")}
     assert drawn == {"mine", "returns", "welfare_by_pay", "trade_off"}
+    experiment = json.loads(Path("o/experiment-turns.json").read_text())
+    foreseen = report_names(Layout.model_validate(experiment["layout"]))
+    assert {p.name for p in Path("o").glob("[!.]*.*")} == {
+        *foreseen,
+        "mine.png",
+        "experiment-turns.json",
+    }
 
 
 def test_latex_escapes_every_special_character():
-    text = latex(Table("t", ["a"], [[r"[x] 5% & $_#^~\{ ±"]], 1))
+    text = latex(Table("t", ["a"], [[r"[x] 5% & $_#^~\{ ±"]], 1), "t")
     assert (
         r"{[}x{]} 5\% \& \$\_\#\textasciicircum{}\textasciitilde{}\textbackslash{}\{ $\pm$ \\"
         in text
@@ -76,3 +85,27 @@ def test_labels_mark_exactly_the_results_that_have_them():
     assert table.header == ["algo", "log", "sim [a]"]
     assert [row[0] for row in table.rows] == ["a", "o [b]"]
     assert re.search(r"All results: synthetic. \[a\] easy. \[b\] ceiling", " ".join(table.notes))
+
+
+def test_latex_marks_the_best_on_each_task_and_those_tied_with_it():
+    scores = {"a": [5, 6, 7], "b": [6, 5, 6.5], "c": [1, 2.1, 3], "oracle": [9, 9, 9]}
+    rows = [
+        {"algo": algo, "size": size, "_task": size, "seed": seed, "welfare": size * score}
+        for algo, own in scores.items()
+        for size in (1, 10)
+        for seed, score in enumerate(own)
+    ]
+    layout = TableLayout(title="My table", rows=["algo"], columns="size", metrics=["welfare"])
+    table = pivot(layout, rows)
+    assert table.ranks == {(0, 1): "best", (0, 2): "best", (1, 1): "tied", (1, 2): "tied"}
+    text = latex_file([table, table])
+    assert r"a & \textbf{6.000 $\pm$ 2.484} & \textbf{60.000" in text
+    assert re.findall(r"\\label{(.*)}", text) == ["tab:my_table", "tab:my_table_2"]
+
+
+def test_eval_under_one_welfare_keeps_runs_apart_by_what_they_trained_for(cli, no_figures):
+    cli("-m algo=toy env=pair welfare=p_mean p=0.5,-1 seeds=1 out=o")
+    printed = cli("eval o welfare=nash out=e").stdout
+    assert "p_mean p=0.5" in printed and "p_mean p=-1" in printed
+    trained_for = [row["trained_for"] for row in read_rows("e/results.csv")]
+    assert trained_for == ["p_mean p=-1", "p_mean p=0.5"]

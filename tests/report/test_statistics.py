@@ -32,6 +32,13 @@ def test_one_seed_gives_no_interval():
     assert math.isnan(interquartile_mean(np.array([3.0])).margin)
 
 
+def test_rounding_noise_is_no_evidence():
+    tenths = dict.fromkeys(range(5), 0.1 + 0.2)
+    assert paired_difference(tenths, dict.fromkeys(range(5), 0.3)) == ((0, 0), 1)
+    difference, p = paired_difference({0: 0.1 + 0.2, 1: 0.3}, {0: 0.2, 1: 0.2})
+    assert difference == approx((0.1, 0)) and math.isnan(p)
+
+
 def test_pairs_are_matched_by_seed():
     difference, _ = paired_difference({0: 5, 1: 9, 2: 100}, {1: 8, 0: 4})
     assert difference == (1, 0)
