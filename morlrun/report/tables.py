@@ -167,7 +167,7 @@ def _label_marks(
 def _method_note(cells: Iterable[list[Row]], metrics: Sequence[str]) -> list[str]:
     counts = {len({row["seed"] for row in rows if "seed" in row}) for rows in cells} - {0}
     if counts <= {1}:
-        return ["One seed, so no interval."] if counts else []
+        return ["One seed, so no interval."] if counts and "welfare_low" not in metrics else []
     seeds = f"{min(counts)} to {max(counts)}" if len(counts) > 1 else str(max(counts))
     interval = "" if set(metrics) <= set(_WITHOUT_INTERVAL) else " ± 95% interval"
     return [f"Mean{interval} over {seeds} seeds."]
