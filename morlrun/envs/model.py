@@ -124,8 +124,10 @@ class TabularTask(Task):
     def start(self, count: int, rng: np.random.Generator, split: Split = "train") -> Episodes:
         from morlrun.envs.stepping import TabularEpisodes
 
-        states = rng.choice(self.starts, count, p=self.start_probability)
-        return TabularEpisodes(self.transitions, self.mask, states, rng)
+        def draw_starts(count: int) -> IntArray:
+            return rng.choice(self.starts, count, p=self.start_probability)
+
+        return TabularEpisodes(self.transitions, self.mask, draw_starts, count, rng)
 
     def features(self, observation: AnyArray, mask: BoolArray) -> Features:
         return Features(self._codes[observation], np.empty((len(mask), 0), np.float32), mask)

@@ -1,5 +1,7 @@
 """Batched stepping of the array model."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from morlrun.arrays import BoolArray, FloatArray, IntArray
@@ -57,12 +59,26 @@ def _step(
 class TabularEpisodes(Episodes):
     """Episodes whose observation is the state number, `[episodes]` of int64."""
 
+    restartable = True
+
     def __init__(
-        self, transitions: Transitions, legal: BoolArray, states: IntArray, rng: np.random.Generator
+        self,
+        transitions: Transitions,
+        legal: BoolArray,
+        draw_starts: Callable[[int], IntArray],
+        count: int,
+        rng: np.random.Generator,
     ) -> None:
         self._transitions, self._legal, self._rng = transitions, legal, rng
+        self._draw_starts, states = draw_starts, draw_starts(count)
         self.observation, self.mask = states, legal[states]
         self.terminated = self.finished = np.zeros(len(states), np.bool_)
+
+    def restart(self, which: BoolArray) -> None:
+        self.observation, self.mask = self.observation.copy(), self.mask.copy()
+        self.observation[which] = self._draw_starts(int(np.count_nonzero(which)))
+        self.mask[which] = self._legal[self.observation[which]]
+        self.terminated = self.finished = self.terminated & ~which
 
     def step(self, actions: IntArray) -> FloatArray:
         self.observation, self.terminated, self.mask, rewards = _step(
