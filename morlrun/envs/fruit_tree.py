@@ -7,9 +7,17 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from morlrun.arrays import FloatArray
-from morlrun.envs.model import Menu, TabularEnvironment, TabularTask, require_model_fits
+from morlrun.arrays import FloatArray, NamedArrays
+from morlrun.envs.model import (
+    Menu,
+    TabularEnvironment,
+    TabularTask,
+    require_model_fits,
+    text_array,
+    text_of,
+)
 from morlrun.errors import UserError
+from morlrun.readers.files import Encoding
 from morlrun.settings import InputPath
 
 NUTRIENTS = ("protein", "carbs", "fats", "vitamins", "minerals", "water")
@@ -28,6 +36,7 @@ class FruitTree(TabularEnvironment):
     depth: Annotated[int, Field(ge=1, le=MAX_DEPTH)] | None
     tree_seed: Annotated[int, Field(ge=0)] | None
     fruits: InputPath | None
+    encoding: Encoding | None
     picks: Annotated[list[Annotated[int, Field(ge=1, le=MAX_PICKS)]], Field(min_length=1)]
 
     @field_validator("picks", mode="before")
@@ -65,7 +74,7 @@ class FruitTree(TabularEnvironment):
     def leaves(self) -> tuple[tuple[str, ...], FloatArray]:
         """The objectives, and the fruits `[leaves, objectives]` from left to right."""
         if self.fruits is not None:
-            return self._read(self.fruits)
+            return self._read(self.fruits)[:2]
         assert self.depth is not None
         if self._published:
             text = (files("morlrun.envs") / "data" / f"fruits_{self.depth}.csv").read_text()
@@ -74,10 +83,12 @@ class FruitTree(TabularEnvironment):
         fruits = np.abs(rng.standard_normal((2**self.depth, len(NUTRIENTS))))
         return NUTRIENTS, _FRUIT_LENGTH * fruits / np.linalg.norm(fruits, axis=1, keepdims=True)
 
-    def _read(self, path: Path) -> tuple[tuple[str, ...], FloatArray]:
-        from morlrun.readers.csv_file import read_numbers
+    def _read(self, path: Path) -> tuple[tuple[str, ...], FloatArray, tuple[str, ...]]:
+        """The objectives, the fruits and the reader's notes."""
+        from morlrun.readers.csv_file import read_table
 
-        names, fruits = read_numbers(path)
+        table = read_table(path, encoding=self.encoding)
+        fruits = table.all_numbers()
         count = len(fruits)
         if count.bit_count() != 1 or not 2 <= count <= 2**MAX_DEPTH:
             raise UserError(
@@ -89,12 +100,25 @@ class FruitTree(TabularEnvironment):
                 f"depth={self.depth} needs {2**self.depth:,} fruits and {path} has {count:,}; "
                 "leave depth out, since the file sets it"
             )
-        return names, fruits
+        return table.names, fruits, table.notes
 
     def build(self, seed: int) -> TabularTask:
         if len(self.picks) > 1:
             raise UserError(f"picks={self.picks} is several tasks; choose one, as in picks=3")
-        return tree_task(*self.leaves(), self.picks[0])
+        if self.fruits is None:
+            return tree_task(*self.leaves(), self.picks[0])
+        objectives, fruits, notes = self._read(self.fruits)
+        task = tree_task(objectives, fruits, self.picks[0])
+        task.notes = notes
+        return task
+
+    def model_arrays(self, task: TabularTask) -> NamedArrays | None:
+        if self.fruits is None or task.menu is None:
+            return None
+        return {"objectives": text_array(task.objectives), "fruits": task.menu.rewards}
+
+    def restore(self, arrays: NamedArrays) -> TabularTask:
+        return tree_task(tuple(text_of(arrays["objectives"])), arrays["fruits"], self.picks[0])
 
 
 def tree_task(objectives: tuple[str, ...], fruits: FloatArray, picks: int) -> TabularTask:

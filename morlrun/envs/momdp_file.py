@@ -1,127 +1,101 @@
 """A CSV file of transitions, checked row by row and turned into the array model."""
 
-import difflib
-import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from morlrun.arrays import BoolArray, FloatArray, IntArray
-from morlrun.envs.model import PROBABILITY_TOLERANCE, TabularTask
+from morlrun.arrays import FloatArray
+from morlrun.envs.model import PROBABILITY_TOLERANCE
+from morlrun.envs.named import NamedTask, TransitionFile, nearest_names
+from morlrun.envs.transition_rows import TransitionRows, some
 from morlrun.errors import UserError
-from morlrun.readers.csv_file import read_table
-from morlrun.readers.csv_layout import column_key
-from morlrun.readers.csv_table import Labels, Table, loosely, shown
+from morlrun.readers.csv_layout import loosely
+from morlrun.readers.csv_table import shown
 
-_COLUMNS = ("state", "action", "next_state", "probability")
-_REWARD = re.compile(r"reward[\s_-]+(.+)", re.IGNORECASE)
-_FORM = f"a task has the columns {', '.join(_COLUMNS)}, and one reward_<name> for each objective"
-_LARGEST_REWARD = 1e100
+_FLOAT_ERROR = 1e-9
+_ROUNDED_DECIMALS = range(6, 1, -1)
+_LARGEST_ROUNDING = 0.025  # of a sum; past it, a missing row is the likelier cause
 
 
-class FileTask(TabularTask):
-    """States are numbered as they first appear in `state`, and then in `next_state`."""
-
-    def __init__(self, path: Path, starts: list[str] | None, horizon: int, gamma: float) -> None:
-        table = read_table(path, _COLUMNS, mend=_FORM)
-        objectives, ignored = _objectives(table)
-        numbers = table.numbers("probability", *objectives)
-        huge = np.abs(numbers[:, 1:]) > _LARGEST_REWARD
-        if huge.any():
-            row, column = np.argwhere(huge)[0]
-            raise table.cell_error(row, list(objectives)[column], "is too large; rescale it")
-        states, actions = table.labels("state", "next_state"), table.labels("action")
-        state, next_state = states.codes.astype(np.int64).reshape(2, -1)
-        pairs, pair = np.unique(state * len(actions.names) + actions.codes, return_inverse=True)
-        _check_probabilities(table, pair, numbers[:, 0])
-
-        n_acting = int(state.max()) + 1
-        start = [_start(name, states.names, n_acting, path) for name in starts or states.names[:1]]
-        entered = np.bincount(np.append(next_state, start), minlength=len(states.names)) > 0
-        _check_spelling(table, states, entered, n_acting)
-
-        pair_state, pair_action = np.divmod(pairs, len(actions.names))
-        # Where actions are named after places, one number for each name would make a vast table.
-        slot = np.arange(len(pairs)) - np.searchsorted(pair_state, pair_state)
-        number = pair_action if len(actions.names) <= 2 * (slot.max() + 1) else slot
-        super().__init__(
-            objectives=list(objectives.values()),
-            state=state,
-            action=number[pair],
-            next_state=next_state,
-            probability=numbers[:, 0],
-            reward=numbers[:, 1:],
-            starts=start,
-            horizon=horizon,
-            gamma=gamma,
-        )
-        self.state_names = states.names
-        self._action_names = actions.names
-        self._name_of = np.full(self.mask.shape, -1)
-        self._name_of[pair_state, number] = pair_action
-        listed = {
-            "columns ignored": ignored,
-            "terminal states, which have no rows": states.names[n_acting:],
-            "states that nothing leads to": [states.names[at] for at in np.flatnonzero(~entered)],
+def read_task(
+    path: Path, settings: TransitionFile, column: str, starts: Sequence[str], horizon: int
+) -> NamedTask:
+    """`column` holds the probabilities. Without `starts`, the first row's state is the start."""
+    rows = TransitionRows(path, settings, {"probability_column": column}, numeric=[column])
+    probability, rounded = _probabilities(rows, column)
+    _check_spelling(rows)
+    names = rows.names.states
+    start = [_start(name, names, rows.n_acting, path) for name in starts or names[:1]]
+    task = NamedTask(
+        rows.names,
+        state=rows.state,
+        action=rows.action,
+        next_state=rows.next_state,
+        probability=probability,
+        reward=rows.reward,
+        starts=start,
+        horizon=horizon,
+        gamma=settings.gamma,
+    )
+    entries = np.bincount(np.append(rows.next_state, start), minlength=len(names))
+    task.notes = rows.notes(
+        {
+            "rounded probabilities were scaled to sum to 1 in the states": rounded,
+            "terminal states, which have no rows": names[rows.n_acting :],
+            "states that nothing leads to": [names[at] for at in np.flatnonzero(entries == 0)],
         }
-        self.notes = tuple(f"{what}: {_some(names)}" for what, names in listed.items() if names)
-
-    def actions_of(self, state: int) -> dict[int, str]:
-        """The legal actions of a state, by number, with the file's names for them."""
-        codes = enumerate(self._name_of[state])
-        return {action: self._action_names[code] for action, code in codes if code >= 0}
+    )
+    return task
 
 
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
-    return ", ".join(map(shown, names[:5])) + more
-
-
-def _objectives(table: Table) -> tuple[dict[str, str], list[str]]:
-    """Each reward column with its objective's name, and the columns that mean nothing here."""
-    known = set(map(column_key, _COLUMNS))
-    others = [name for name in table.names if column_key(name) not in known]
-    objectives = {name: found[1] for name in others if (found := _REWARD.fullmatch(name))}
-    ignored = [name for name in others if name not in objectives]
-    for name in ignored:
-        if difflib.get_close_matches("reward", re.split(r"[\W_]+", name.casefold()), cutoff=0.8):
-            raise UserError(f"{table.source}: rename or remove the column {shown(name)}; {_FORM}")
-    if not objectives:
-        raise UserError(f"{table.source} has no reward column; {_FORM}")
-    return objectives, ignored
-
-
-def _check_probabilities(table: Table, pair: IntArray, probability: FloatArray) -> None:
+def _probabilities(rows: TransitionRows, column: str) -> tuple[FloatArray, list[str]]:
+    """Each row's probability, and the states where a sum missed 1 by no more than rounding can."""
+    table, probability = rows.table, rows.numbers[:, 0]
     outside = (probability < 0) | (probability > 1 + PROBABILITY_TOLERANCE)
     if outside.any():
-        raise table.cell_error(outside.argmax(), "probability", "must be from 0 to 1 (or 100%)")
+        raise table.cell_error(outside.argmax(), column, "must be from 0 to 1 (or 100%)")
+    pair = rows.state.astype(np.int64) * rows.names.action_codes.shape[1] + rows.action
     totals = np.bincount(pair, probability)[pair]
-    wrong = np.abs(totals - 1) > PROBABILITY_TOLERANCE
+    rounded = np.flatnonzero(np.abs(totals - 1) > _FLOAT_ERROR)
+    _, group, counts = np.unique(pair[rounded], return_inverse=True, return_counts=True)
+    written, allowed = probability[rounded], np.zeros(len(counts))
+    for decimals in _ROUNDED_DECIMALS:
+        longer = np.abs(written - written.round(decimals)) > _FLOAT_ERROR
+        fits = np.bincount(group, longer) == 0
+        allowed[fits] = counts[fits] * 0.5 * 10.0**-decimals - _FLOAT_ERROR
+    allowed = allowed.clip(PROBABILITY_TOLERANCE, _LARGEST_ROUNDING)
+    wrong = np.abs(totals[rounded] - 1) > allowed[group]
     if wrong.any():
-        row = int(wrong.argmax())
-        state, action = (shown(table.texts(name)[row].as_py()) for name in ("state", "action"))
+        row = rounded[wrong.argmax()]
         raise table.error(
             row,
-            f"the probabilities of state {state}, action {action} sum to {totals[row]:.7g} over "
+            f"the probabilities of state {shown(rows.names.states[rows.state[row]])}, action "
+            f"{shown(rows.names.actions[rows.actions.codes[row]])} sum to {totals[row]:.7g} over "
             f"{np.count_nonzero(pair == pair[row])} row(s); make them sum to 1",
         )
+    probability[rounded] /= totals[rounded]
+    return probability, [rows.names.states[state] for state in np.unique(rows.state[rounded])]
 
 
 def _start(name: str, names: list[str], n_acting: int, path: Path) -> int:
     fitting = [name] if name in names else [one for one in names if loosely(one) == loosely(name)]
     if len(fitting) != 1:
-        near = difflib.get_close_matches(name, names[: min(n_acting, 10_000)]) or names[:n_acting]
-        raise UserError(f"start={shown(name)} is not a state of {path}; choose from {_some(near)}")
+        near = nearest_names(name, names[:n_acting])
+        raise UserError(f"start={shown(name)} is not a state of {path}; choose from {some(near)}")
     state = names.index(fitting[0])
     if state >= n_acting:
         raise UserError(f"start={shown(name)} has no rows in {path}; choose a state with actions")
     return state
 
 
-def _check_spelling(table: Table, states: Labels, entered: BoolArray, n_acting: int) -> None:
+def _check_spelling(rows: TransitionRows) -> None:
     """`Low` beside `low` would silently be a dead end or an island, unless both are in full use."""
-    for first, other in states.lookalikes():
-        if other >= n_acting or not (entered[first] and entered[other]):
-            column, row = divmod(int((states.codes == other).argmax()), table.n_rows)
-            problem = f"is also written {shown(states.names[first])}; spell each state in one way"
-            raise table.cell_error(row, ("state", "next_state")[column], problem)
+    moves = rows.next_state[rows.next_state != rows.state]
+    in_use = np.bincount(moves, minlength=len(rows.names.states)) > 0
+    in_use[rows.n_acting :] = False
+    for first, other in rows.states.lookalikes():
+        if not in_use[other]:
+            raise rows.misspelt_state(other, first)
+        if not in_use[first]:
+            raise rows.misspelt_state(first, other)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from morlrun.arrays import BoolArray, FloatArray, IntArray
 
 
@@ -15,3 +17,7 @@ class Transitions(NamedTuple):
     probability: FloatArray  # [outcomes]
     reward: FloatArray  # [outcomes, objectives]
     terminal: BoolArray  # [outcomes]
+
+    def pairs(self) -> IntArray:
+        """`[outcomes]`: the pair that each belongs to."""
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))

@@ -3,7 +3,6 @@ import itertools
 import mo_gymnasium
 import numpy as np
 import pytest
-from pydantic import ValidationError
 
 from morlrun.errors import UserError
 from tests.components import component
@@ -62,7 +61,7 @@ def test_a_file_sets_the_depth_and_the_objectives(tmp_path):
     assert task.menu.rewards.tolist() == [[1.5, 2], [3, 4], [5, 6], [7, 8]]
     with pytest.raises(UserError, match="depth=7 needs 128 fruits"):
         tree(fruits=path, depth=7).build(0)
-    with pytest.raises(ValidationError, match="either fruits or tree_seed"):
+    with pytest.raises(UserError, match="either fruits or tree_seed"):
         tree(fruits=path, tree_seed=0)
 
 
@@ -77,7 +76,7 @@ def test_a_file_must_fill_a_binary_tree(tmp_path, rows):
     "settings", [{"depth": 0}, {"depth": 21}, *({"picks": p} for p in (0, [], [2, 2], [True], 1.5))]
 )
 def test_senseless_settings_are_refused(settings):
-    with pytest.raises(ValidationError):
+    with pytest.raises(UserError):
         tree(**settings)
 
 

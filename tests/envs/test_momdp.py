@@ -1,8 +1,13 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from morlrun.errors import UserError
 from tests.components import component
+from tests.exact import optimum
+
+TASKS = Path(__file__).parents[1] / "fixtures" / "tasks"
 
 TASK = """state,action,next_state,probability,reward_north,reward_south
 low,wait,low,0.25,0,0
@@ -87,3 +92,67 @@ def test_the_example_is_labelled_and_limits_actions_by_state():
     assert settings.labels() == ["invented example"]
     assert (task.objectives, task.notes) == (("town", "farms", "hills"), ())
     assert list(task.actions_of(task.state_names.index("empty_dry")).values()) == ["hold"]
+
+
+def fixture(name, **changes):
+    return component("env", "momdp", path=TASKS / f"{name}.csv", **changes).build(0)
+
+
+@pytest.mark.parametrize("start", [None, "Depot", "depot"])
+def test_a_capital_letter_is_caught_in_the_first_row(start):
+    with pytest.raises(UserError, match=r"line 2: 'Depot' .* also written 'depot'"):
+        fixture("capital_letter", start=start)
+
+
+def test_states_in_full_use_may_differ_by_case(build):
+    task = build("state,action,next_state,probability,reward\na,go,A,1,1\nA,go,a,1,2\n")
+    assert task.state_names == ["a", "A"]
+
+
+@pytest.mark.parametrize("third", ["0.333333", "0.3333", "0.33", "33%", "33.3%", "1/3"])
+def test_thirds(build, third):
+    task = build((TASKS / "thirds.csv").read_text().replace("0.333333", third))
+    assert task.transitions.probability == pytest.approx([1 / 3] * 3, abs=1e-15)
+    assert any("rounded" in note for note in task.notes) == (third != "1/3")
+
+
+@pytest.mark.parametrize("third", ["0.3", "0.32", "0.331", "0.3332"])
+def test_a_sum_that_rounding_cannot_explain_is_refused(build, third):
+    with pytest.raises(UserError, match="make them sum to 1"):
+        build((TASKS / "thirds.csv").read_text().replace("0.333333", third))
+
+
+def test_one_reward_under_the_usual_names_or_others():
+    names = {"state": "idstatefrom", "action": "idaction", "next_state": "idstateto"}
+    renamed = fixture("other_names", **{f"{key}_column": name for key, name in names.items()})
+    for task in (fixture("one_reward"), renamed):
+        assert task.objectives == ("reward",)
+        assert optimum(task, component("welfare", "nash")) == 90
+    with pytest.raises(UserError, match=r"no column 'state'.*state_column"):
+        fixture("other_names")
+
+
+def test_chosen_reward_columns(build):
+    task = build(TASK.replace("reward_south", "cost"), reward_columns="cost")
+    assert (task.objectives, task.notes[0]) == (("cost",), "columns ignored: 'reward_north'")
+
+
+@pytest.mark.parametrize(("name", "first"), [("windows_1252", "dépôt"), ("utf_16", "depot")])
+def test_excels_encodings(name, first):
+    task = fixture(name, start=first)
+    assert task.state_names == [first, "north", "south"]
+    assert task.transitions.probability.tolist() == [1, 0.8, 0.2, 1, 1]
+
+
+def test_a_setting_overrides_the_encoding():
+    assert fixture("windows_1252", encoding="cp1251").state_names[0] == "dйpфt"
+
+
+def test_what_is_stored_is_the_same_task(write):
+    settings = component("env", "momdp", path=write(TASK + "007,south,nowhere,0,0,0\n"))
+    task = settings.build(0)
+    restored = settings.restore(settings.model_arrays(task))
+    assert (restored.state_names, restored.notes) == (task.state_names, task.notes)
+    assert restored.actions_of(1) == task.actions_of(1)
+    for ours, theirs in zip(task.transitions, restored.transitions, strict=True):
+        assert np.array_equal(ours, theirs)
