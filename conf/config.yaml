@@ -17,6 +17,7 @@ device: auto  # for neural learners: auto, cpu, cuda, cuda:1, ...
 out: null  # null is a new folder in outputs/; an earlier folder resumes
 checkpoint_seconds: 15  # the time between two checkpoints of a long training
 tensorboard: false  # also write learning curves to OUT/tensorboard
+measure_memory: false  # train each job's first seed in a new process, and record its peak memory
 
 hydra:
   output_subdir: null

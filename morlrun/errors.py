@@ -1,5 +1,12 @@
 """The errors that reach a user as one line."""
 
+import os
+
+
+def wants_tracebacks() -> bool:
+    """Hydra's switch for showing where an error came from."""
+    return os.environ.get("HYDRA_FULL_ERROR") == "1"
+
 
 class UserError(Exception):
     """A mistake in settings or input. The message names the value, the cause and the mend."""

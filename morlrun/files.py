@@ -1,7 +1,8 @@
-"""Replacing a file in one step, and telling files apart by their content."""
+"""Files: replaced in one step, told apart by their content, and named without their folders."""
 
 import hashlib
 import os
+import re
 import secrets
 import time
 from collections.abc import Iterator
@@ -14,6 +15,9 @@ OUT_MARKER = ".morlrun"
 
 # A second change within one tick of a file system's clock would leave a file's times as they are.
 _COARSEST_TICK_SECONDS = 2
+
+_ABSOLUTE_PATH = re.compile(r"(?<![\w.:/\\~)\]}-])(?:[A-Za-z]:)?[/\\](?=[^\s/])")
+_FOLDERS_WITHOUT_SPACES = re.compile(r"(?:[^\s/\\'\",]+[/\\]){2,}")
 
 
 @contextmanager
@@ -56,3 +60,17 @@ def content_digest(path: Path) -> str:
         and not (each.is_dir() and (each.is_symlink() or (each / OUT_MARKER).exists()))
     ]
     return hashlib.sha256(os.fsencode("\n".join(listed))).hexdigest()
+
+
+def without_folders(text: str) -> str:
+    """With each absolute path cut down to its last part, since folders name people and projects."""
+    for start in reversed(list(_ABSOLUTE_PATH.finditer(text))):
+        rest = text[start.end() :].partition("\n")[0]
+        # Only the disk can tell whether a space belongs to a folder's name.
+        ends = [slash.end() for slash in re.finditer(r"[/\\]", rest)]
+        ends = [end for end in ends if os.path.isdir(start[0] + rest[:end])]  # noqa: PTH112
+        if plain := _FOLDERS_WITHOUT_SPACES.match(rest):
+            ends.append(plain.end())
+        if ends:
+            text = text[: start.start()] + text[start.end() + max(ends) :]
+    return text

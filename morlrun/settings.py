@@ -2,21 +2,34 @@
 
 import importlib
 import inspect
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_origin
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from morlrun.errors import UserError
+from morlrun.files import content_digest
 from morlrun.files import file_digest as file_digest
 
+WITHOUT_INPUTS = "without inputs"
+"""The context for settings whose files will not be read, and so need not exist."""
 
-def _existing(path: Path) -> Path:
+
+def _existing(path: Path, info: ValidationInfo) -> Path:
     path = path.expanduser().absolute()
-    if not path.exists():
+    if info.context != WITHOUT_INPUTS and not path.exists():
         raise ValueError(f"{path} does not exist; check the path")
     return path
 
@@ -46,10 +59,32 @@ class Settings(BaseModel):
             raise ValueError("this setting does not take true or false")
         return value
 
+    def input_paths(self) -> dict[str, Path]:
+        """The files and folders that its settings name, by place, as `path` or `kwargs.map`.
+
+        Text counts where a plug-in or a Gymnasium environment may open it, and it names something.
+        """
+        free_text = _free_text_settings(type(self))
+        found = {}
+        for place, value in leaves(self.model_dump(exclude={"dataset"})):
+            is_free = isinstance(value, str) and place.partition(".")[0] in free_text
+            if isinstance(value, Path) or (is_free and _names_a_path(value)):
+                found[place] = Path(os.path.abspath(os.path.expanduser(value)))  # noqa: PTH100, PTH111
+        return found
+
     def fingerprint(self) -> str:
-        """A digest of the input files, so that changed data never reuses an old result."""
-        files = [value for _, value in self if isinstance(value, Path) and value.is_file()]
-        return "".join(map(file_digest, files))
+        """Digests of the input files, so that changed data never reuses an old result."""
+        # A folder that holds the current one is where the user works, and changes all the time.
+        paths = [
+            path for path in self.input_paths().values() if not Path.cwd().is_relative_to(path)
+        ]
+        dataset = getattr(self, "dataset", None)
+        of_dataset = dataset.fingerprint() if isinstance(dataset, Settings) else ""
+        return "".join(map(content_digest, paths)) + of_dataset
+
+    def imported_modules(self) -> dict[str, str]:
+        """By setting, the modules that using these settings would import."""
+        return {}
 
     def foreign_code(self) -> list[Any]:
         """Modules or classes that its settings name, whose source also decides the result."""
@@ -58,6 +93,46 @@ class Settings(BaseModel):
     def labels(self) -> list[str]:
         """Short phrases that every table must show with the result, such as "synthetic data"."""
         return []
+
+
+@cache
+def _free_text_settings(kind: type[Settings]) -> set[str]:
+    """The settings whose text morlrun's own classes give no meaning."""
+    own = [base for base in kind.__mro__ if base.__module__.startswith("morlrun.")]
+    known = {name for base in own for name in getattr(base, "model_fields", ())}
+    return {
+        name
+        for name, field in kind.model_fields.items()
+        if "typing.Any" in str(field.annotation)
+        or (name not in known and get_origin(field.annotation) is not Literal)
+    }
+
+
+def _names_a_path(text: str) -> bool:
+    """Something that exists, or a file to come in a folder that does."""
+    path = os.path.expanduser(text)  # noqa: PTH111
+    if Path(path).is_absolute() and Path(path).parent != Path(Path(path).anchor):
+        path = str(Path(path).parent)
+    return any(map(str.isalnum, text)) and os.path.exists(path)  # noqa: PTH110
+
+
+def leaves(values: Any, place: str = "") -> Iterator[tuple[str, Any]]:
+    """Each plain value within mappings and lists, with its dotted place."""
+    if not isinstance(values, dict | list | tuple):
+        yield place, values
+        return
+    for key, value in values.items() if isinstance(values, dict) else enumerate(values):
+        yield from leaves(value, f"{place}.{key}" if place else str(key))
+
+
+def with_leaves(values: Any, changes: Mapping[str, Any], place: str = "") -> Any:
+    """A copy in which the places that `leaves` names have other values."""
+    start = f"{place}." if place else ""
+    if isinstance(values, dict):
+        return {key: with_leaves(each, changes, f"{start}{key}") for key, each in values.items()}
+    if isinstance(values, list | tuple):
+        return type(values)(with_leaves(v, changes, f"{start}{n}") for n, v in enumerate(values))
+    return changes.get(place, values)
 
 
 def settings_class(target: Any, base: type[Settings], owner: str) -> type[Settings]:
@@ -81,10 +156,12 @@ def settings_class(target: Any, base: type[Settings], owner: str) -> type[Settin
     return found
 
 
-def load_settings(values: Mapping[str, Any], base: type[Settings], owner: str) -> Any:
+def load_settings(
+    values: Mapping[str, Any], base: type[Settings], owner: str, context: str | None = None
+) -> Any:
     """The object that a YAML file's values describe. `owner`, as `env=taxi`, is for messages."""
     own = dict(values)
-    return validated(settings_class(own.pop("_target_", None), base, owner), own, owner)
+    return validated(settings_class(own.pop("_target_", None), base, owner), own, owner, context)
 
 
 @cache
@@ -108,10 +185,10 @@ def shipped(group: str, option: str, **changes: Any) -> Any:
     return load_settings({**options[option], **changes}, Settings, f"{group}={option}")
 
 
-def validated(kind: type[Model], values: Any, owner: str) -> Model:
+def validated(kind: type[Model], values: Any, owner: str, context: str | None = None) -> Model:
     """`values` as a `kind`, or one line about the first mistake."""
     try:
-        return kind.model_validate(values)
+        return kind.model_validate(values, context=context)
     except ValidationError as error:
         raise UserError(f"{owner}{': ' if owner else ''}{_describe(error, values)}") from error
 

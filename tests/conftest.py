@@ -1,5 +1,6 @@
 import csv
 import os
+import secrets
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,13 @@ from morlrun.limits import SINGLE_THREADED
 PLUGINS = Path(__file__).parent / "fixtures" / "plugins"
 
 os.environ.update(SINGLE_THREADED, MORLRUN_OFFLINE="1")
+
+
+@pytest.fixture(autouse=True)
+def own_state_folder(tmp_path_factory, monkeypatch):
+    """Where input files lay is remembered for each test apart, and not in the user's folder."""
+    folder = tmp_path_factory.getbasetemp() / "state" / secrets.token_hex(8)
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder))
 
 
 class Finished(NamedTuple):

@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from morlrun.errors import UserError
@@ -53,8 +52,8 @@ examples:
   morlrun env=taxi seeds=20 out=outputs/taxi          repeat it to resume or add seeds"""
 
 _EPILOGUE = """\
-top-level settings: seed, seeds, threads, device, out, checkpoint_seconds, tensorboard
-A bare key such as depth=5 means the one setting of that name, here env.depth.
+top-level settings: seed, seeds, threads, device, out, checkpoint_seconds, tensorboard,
+measure_memory. A bare key such as depth=5 means the one setting of that name, here env.depth.
 
 exit status: 0 done, 1 a job or a claim failed, 2 a mistake in the command, 130 interrupted"""
 
@@ -88,8 +87,9 @@ def _parser(choices: str = "") -> argparse.ArgumentParser:
     add(
         "-cd",
         "--config-dir",
+        "-cp",
+        "--config-path",
         metavar="DIR",
-        type=Path,
         action="append",
         default=[],
         help="a folder with your own YAML files and modules",
@@ -103,6 +103,12 @@ def _parser(choices: str = "") -> argparse.ArgumentParser:
         choices=["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"],
         metavar="TOPIC",
         help="show how Hydra finds and composes the files",
+    )
+    add(
+        "-sc",
+        "--shell-completion",
+        action="store_true",
+        help='set up: eval "$(morlrun -sc install=bash)"',
     )
     return parser
 

@@ -19,6 +19,9 @@ def dispatch(arguments: Namespace) -> bool:
     if arguments.help:
         print(help_text(describe.choices(catalog)), end="")
         return True
+    if arguments.shell_completion:
+        describe.complete_in_shell(catalog, words)
+        return True
     if arguments.package and not arguments.cfg:
         raise UserError("--package goes with --cfg; add --cfg job")
     if words and "=" not in words[0] and not words[0].startswith("~"):

@@ -1,18 +1,24 @@
 """Choices and settings as text, for `list`, `--help`, `--cfg` and `--info`."""
 
+import os
+import re
 import textwrap
+from contextlib import suppress
 from typing import Any
 
 from hydra._internal.hydra import Hydra
 from omegaconf import OmegaConf
 
 from morlrun.algos.base import Algorithm
+from morlrun.cli.arguments import COMMANDS, parse_arguments
 from morlrun.config.catalog import Catalog
 from morlrun.config.job import GROUPS, Job
 from morlrun.config.job_list import JobList
+from morlrun.config.overrides import quoted
 from morlrun.envs.base import Environment
 from morlrun.errors import UserError
 
+_SHELLS = ("bash", "zsh", "fish")
 _TITLES = {
     "env": "Environments",
     "algo": "Algorithms",
@@ -60,8 +66,8 @@ def choices(catalog: Catalog) -> str:
     )
 
 
-def _hydra_overrides(job_list: JobList, job: Job) -> list[str]:
-    return [*(f"{group}={c.option}" for group, c in job.components.items()), *job_list.launcher]
+def _hydra_overrides(job: Job) -> list[str]:
+    return [f"{group}={quoted(component.option)}" for group, component in job.components.items()]
 
 
 def settings_yaml(job_list: JobList, part: str, package: str | None) -> str:
@@ -70,11 +76,11 @@ def settings_yaml(job_list: JobList, part: str, package: str | None) -> str:
     for job in job_list.jobs:
         values: Any = {}
         if part != "job":
-            config = job_list.catalog.hydra_config(_hydra_overrides(job_list, job))
+            config = job_list.catalog.hydra_config(_hydra_overrides(job))
             values["hydra"] = OmegaConf.to_container(config.hydra)
         if part != "hydra":
             for group, component in job.components.items():
-                values[group] = {"_target_": component.record.target, **component.record.settings}
+                values[group] = {"_target_": component.target, **component.values}
             values |= job.options.model_dump(mode="json")
         for name in package.split(".") if package else []:
             if not isinstance(values.get(name), dict):
@@ -85,7 +91,40 @@ def settings_yaml(job_list: JobList, part: str, package: str | None) -> str:
 
 
 def print_hydra_info(job_list: JobList, topic: str) -> None:
-    overrides = [*_hydra_overrides(job_list, job_list.jobs[0]), "hydra/hydra_logging=hydra_debug"]
+    overrides = [
+        *job_list.catalog.hydra_overrides,
+        *_hydra_overrides(job_list.jobs[0]),
+        "hydra/hydra_logging=hydra_debug",
+    ]
     Hydra("morlrun", job_list.catalog.loader).show_info(
         topic, job_list.catalog.config_name, overrides
     )
+
+
+def complete_in_shell(catalog: Catalog, words: list[str]) -> None:
+    """`--shell-completion`: Hydra's scripts for the shell, and morlrun's answers to them."""
+    action, _, shell = "".join(words).partition("=")
+    if action not in ("install", "uninstall", "query") or shell not in _SHELLS:
+        raise UserError(f"--shell-completion takes install=SHELL, for {', '.join(_SHELLS)}")
+    if action != "query":
+        Hydra("morlrun", catalog.loader).shell_completion(catalog.config_name, words)
+        return
+    *before, begun = re.split(r"\s+", os.environ.get("COMP_LINE", "morlrun "))
+    with suppress(UserError):
+        print("\n".join(sorted(w for w in _completions(before[1:], begun) if w.startswith(begun))))
+
+
+def _completions(before: list[str], begun: str) -> set[str]:
+    arguments = parse_arguments(before)
+    catalog = Catalog(arguments.config_dir, arguments.config_name)
+    groups = [*GROUPS, "experiment", "hydra/launcher"]
+    key, equals, _ = begun.partition("=")
+    if equals:
+        return {f"{key}={option}" for option in catalog.options(key)} if key in groups else set()
+    pairs = (word.partition(",")[0].partition("=") for word in arguments.words)
+    values = catalog.compose({group: option for group, _, option in pairs if group in GROUPS})[1]
+    keys = [*groups, *values]
+    for group in GROUPS.keys() & values.keys():
+        names = [name for name in values[group] if name != "_target_"]
+        keys += [f"{group}.{name}" for name in names] if "." in begun else names
+    return {*(f"{key}=" for key in keys), *([] if arguments.words else COMMANDS)}

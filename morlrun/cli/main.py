@@ -5,11 +5,12 @@ import io
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from typing import NoReturn, cast
 
 from morlrun.cli.arguments import parse_arguments
-from morlrun.errors import StorageError, UserError
+from morlrun.errors import StorageError, UserError, wants_tracebacks
 from morlrun.limits import SINGLE_THREADED
 from morlrun.text import one_line
 
@@ -39,6 +40,8 @@ def run_command(argv: Sequence[str]) -> int:
 
 
 def _complain(message: object, status: int) -> int:
+    if wants_tracebacks():
+        traceback.print_exc()
     print(f"morlrun: {one_line(str(message))}", file=sys.stderr, flush=True)
     return status
 

@@ -15,6 +15,7 @@ from rich.progress import (
 )
 
 from morlrun.cli.terminal import console
+from morlrun.errors import wants_tracebacks
 from morlrun.runner.listener import ProgressListener, failure_of
 from morlrun.runner.trial import Trial
 from morlrun.text import one_line
@@ -73,6 +74,9 @@ class ProgressDisplay(ProgressListener):
             if trial.job.run not in self._failed_runs and (failure := failure_of(trial)):
                 self._failed_runs.add(trial.job.run)
                 self.note(f"failed: {failure}")
+                if failure.details and wants_tracebacks():
+                    for line in Path(failure.details).read_text("utf-8").splitlines():
+                        self._console.print(line, soft_wrap=True)
 
     def _update(self) -> None:
         description = f"{self._ended} of {self._total} done"

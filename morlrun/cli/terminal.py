@@ -7,6 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from morlrun.errors import UserError
 from morlrun.store.out_folder import count_runs
 from morlrun.text import one_line
 
@@ -52,7 +53,7 @@ def print_table(
 
 
 def print_report(report: "Report") -> bool:
-    """Says whether the report is free of problems."""
+    """Says whether the report is free of problems, or raises the first if input caused it."""
     screen = console()
     for section in report.sections:
         if section.description:
@@ -72,6 +73,8 @@ def print_report(report: "Report") -> bool:
     if (others := count_runs(report.out) - len(reported)) > 0:
         screen.print(f"Other runs in that folder: {others}. `morlrun report` merges them all.")
     errors = console(stderr=True)
-    for problem in report.problems:
+    for problem in report.problems[report.blames_input :]:
         errors.print(f"morlrun: {one_line(problem)}", style="red", soft_wrap=True)
+    if report.blames_input:
+        raise UserError(report.problems[0])
     return not report.problems

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,13 +12,16 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import AfterValidator, Field
 
 from morlrun.algos.base import Algorithm
-from morlrun.config.code_digest import code_digest
+from morlrun.config.code_digest import Source, foreign_sources, joint_digest, own_source
 from morlrun.datasets.base import Dataset
 from morlrun.envs.base import Environment, Task
+from morlrun.envs.model import TabularEnvironment
+from morlrun.errors import UserError
+from morlrun.limits import chosen_device
 from morlrun.protocols.base import Protocol
-from morlrun.settings import Settings, load_settings, settings_class
+from morlrun.settings import WITHOUT_INPUTS, Settings, load_settings, settings_class, with_leaves
 from morlrun.store.out_folder import StoredRun, run_folder
-from morlrun.store.records import Case, ComponentRecord
+from morlrun.store.records import Case, ComponentRecord, Digests
 from morlrun.store.run_folder import RunFolder, TrialKey
 from morlrun.welfare.base import Welfare
 
@@ -40,15 +43,55 @@ class Component(Generic[Kind]):
     option: str
     settings: Kind
 
+    @property
+    def target(self) -> str:
+        return f"{type(self.settings).__module__}.{type(self.settings).__name__}"
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """Its settings as plain values, with whole paths."""
+        dumped = self.settings.model_dump(exclude={"dataset"})
+        return dict(json.loads(json.dumps(dumped, default=str)))
+
+    @cached_property
+    def paths(self) -> dict[str, Path]:
+        return self.settings.input_paths()
+
     @cached_property
     def record(self) -> ComponentRecord:
-        kind = type(self.settings)
-        values = self.settings.model_dump(exclude={"dataset"})
+        """What is stored and shared, which tells nothing of this machine's folders."""
+        shown = {place: _shareable(path) for place, path in self.paths.items()}
+        settings = with_leaves(self.values, shown)
         return ComponentRecord(
-            option=self.option,
-            target=f"{kind.__module__}.{kind.__name__}",
-            settings=json.loads(json.dumps(values, default=str)),
+            option=self.option, target=self.target, settings=settings, paths=list(shown)
         )
+
+    @cached_property
+    def inputs(self) -> str:
+        return self.settings.fingerprint()
+
+    @cached_property
+    def sources(self) -> set[Source]:
+        return foreign_sources(self.settings)
+
+    @property
+    def lasting_code(self) -> str:
+        """A digest of the plug-in code that a later command would import from files."""
+        return joint_digest(source for source in self.sources if source.paths)
+
+    @property
+    def identity(self) -> list[Any]:
+        """Its part of a run's hash. Files count by name and content, wherever they lie."""
+        names = {place: path.name for place, path in self.paths.items()}
+        return [self.option, self.target, with_leaves(self.values, names)]
+
+
+def _shareable(path: Path) -> str:
+    """From the current folder where it lies within that, and otherwise its name."""
+    here = Path.cwd()
+    spells_out_home = here == here.parent or here in Path.home().parents
+    within = path.is_relative_to(here) and not spells_out_home
+    return path.relative_to(here).as_posix() if within else path.name
 
 
 def target_class(group: str, option: str, target: Any) -> type[Settings]:
@@ -71,29 +114,22 @@ class Options(Settings):
     out: Path | None
     checkpoint_seconds: Annotated[float, Field(ge=0)]
     tensorboard: bool
+    measure_memory: bool = False
 
 
 def build_components(
-    options: Mapping[str, str], values: Mapping[str, Any]
+    options: Mapping[str, str], values: Mapping[str, Any], has_model: bool = False
 ) -> dict[str, Component[Any]]:
-    """Check each group's values against its class."""
+    """Check each group's values against its class. With a stored model, `env` reads no file."""
     built: dict[str, Component[Any]] = {}
     for group in sorted(options, key=lambda group: group != "dataset"):
         own = dict(values[group])
         if group == "env" and "dataset" in built:
             own["dataset"] = built["dataset"].settings
-        settings = load_settings(own, GROUPS[group], f"{group}={options[group]}")
+        context = WITHOUT_INPUTS if has_model and group == "env" else None
+        settings = load_settings(own, GROUPS[group], f"{group}={options[group]}", context)
         built[group] = Component(options[group], settings)
     return {group: built[group] for group in options}
-
-
-def _portable(component: Component[Any]) -> dict[str, Any]:
-    """Its record without the folders of its files, whose content counts instead."""
-    record = component.record.model_dump()
-    for name, value in component.settings:
-        if isinstance(value, Path):
-            record["settings"][name] = value.name
-    return record
 
 
 @dataclass(frozen=True)
@@ -108,6 +144,14 @@ class Job:
     """For `eval`: the run whose policies replace training."""
     trained_welfare: Component[Welfare] | None = None
     """For `eval` under another welfare: the one that the policies act by."""
+    has_model: bool = False
+    """For `eval`: whether the tasks come from the stored run, and not from input files."""
+    cautions: tuple[str, ...] = ()
+    """Labels that no component gives."""
+    unresolved: dict[str, Any] = field(default_factory=dict, repr=False)
+    """Every value as written, with its interpolations."""
+    tuning: str = ""
+    """The part that it has in a search, if any. It labels the run, and keeps it apart."""
 
     @property
     def env(self) -> Environment:
@@ -133,32 +177,79 @@ class Job:
     def acting_welfare(self) -> Welfare:
         return self.trained_welfare.settings if self.trained_welfare else self.welfare
 
-    @property
+    @cached_property
     def device(self) -> str:
-        return self.options.device if self.algo.uses_device else "cpu"
+        """Never "auto", so that seeds from a CPU and from a GPU do not merge."""
+        return chosen_device(self.options.device) if self.algo.uses_device else "cpu"
 
     @cached_property
     def cases(self) -> list[tuple[Case, Environment]]:
         return list(self.env.cases())
 
-    @cached_property
-    def inputs(self) -> str:
-        owners = [c.settings for group, c in self.components.items() if group != "dataset"]
-        return "".join(settings.fingerprint() for settings in owners)
+    def inputs_of(self, group: str) -> str:
+        if group == "env" and self.has_model and self.source:
+            return self.source.record.trained_with["env"].inputs
+        return "" if group == "dataset" else self.components[group].inputs  # `env` covers it
 
     @cached_property
+    def inputs(self) -> str:
+        return "".join(map(self.inputs_of, self.components))
+
+    @cached_property
+    def sources(self) -> set[Source]:
+        components = [*self.components.values(), *filter(None, [self.trained_welfare])]
+        return {own_source()}.union(*(component.sources for component in components))
+
+    @property
     def code(self) -> str:
-        return code_digest(component.settings for component in self.components.values())
+        return joint_digest(self.sources)
+
+    @property
+    def trained_with(self) -> dict[str, Digests]:
+        """By group, the inputs and the plug-in code that shaped the policies."""
+        if self.source and self.source.record.trained_with:
+            return self.source.record.trained_with
+        digests = {
+            group: Digests(inputs=self.inputs_of(group), code=component.lasting_code)
+            for group, component in self.components.items()
+            if group != "protocol"
+        }
+        if welfare := self.trained_welfare:
+            digests["welfare"] = Digests(inputs=welfare.inputs, code=welfare.lasting_code)
+        return digests
 
     @cached_property
     def run(self) -> str:
         """A hash of everything that can change a seed's result."""
-        settings = {group: _portable(component) for group, component in self.components.items()}
+        settings = {group: component.identity for group, component in self.components.items()}
         source = self.source.record.run if self.source else None
-        identity = json.dumps(
-            [settings, self.device, self.inputs, self.code, source], sort_keys=True
+        kind_of_device = self.device.partition(":")[0]
+        identity = [settings, kind_of_device, self.inputs, self.code, source, self.tuning]
+        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12]
+
+    def require_same_inputs(self, groups: Iterable[str]) -> None:
+        """Refuse a file that was edited after it went into `run`."""
+        for group in groups:
+            component = self.components[group]
+            if component.inputs and component.inputs != component.settings.fingerprint():
+                names = ", ".join(path.name for path in component.paths.values()) or "an input"
+                raise UserError(
+                    f"{names} of {group}={component.option} changed after this command began; "
+                    "repeat the command, to train on it as it is now"
+                )
+
+    def require_same_code(self) -> None:
+        """Refuse code that this process, started later, imported in another state."""
+        imported = {own_source()}.union(
+            *(foreign_sources(c.settings) for c in self.components.values())
         )
-        return hashlib.sha256(identity.encode()).hexdigest()[:12]
+        hashed = {source.digest for source in self.sources}
+        for source in imported:
+            if source.paths and source.digest not in hashed:
+                raise UserError(
+                    f"{source.paths[0].name} or code that it uses changed after this command "
+                    "began; repeat the command, to train with it as it is now"
+                )
 
     @property
     def trial_keys(self) -> list[TrialKey]:
@@ -167,13 +258,18 @@ class Job:
 
     def build_task(self, key: TrialKey) -> Task:
         env = self.cases[key.case][1]
-        return env.build(key.seed if env.seeded else 0)
+        if self.has_model and self.source and isinstance(env, TabularEnvironment):
+            return env.restore(self.source.folders[key].model(key, env.seeded))
+        _ = self.inputs  # taken before the files are read, and again after
+        task = env.build(key.seed if env.seeded else 0)
+        self.require_same_inputs(["env"])
+        return task
 
     def labels(self) -> list[str]:
         labels = [label for c in self.components.values() for label in c.settings.labels()]
         if self.trained_welfare:
             labels.append(f"trained for {self.trained_welfare.option}")
-        return list(dict.fromkeys(labels))
+        return list(dict.fromkeys([*labels, *self.cautions, *filter(None, [self.tuning])]))
 
     def folder(self, out: Path) -> RunFolder:
         algo, env = self.components["algo"].option, self.components["env"].option

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from morlrun.config.catalog import Catalog, allow_imports_from
-from morlrun.config.job import Job, Options
+from morlrun.config.hydra_settings import HydraSettings, split_hydra
+from morlrun.config.job import GROUPS, Job, Options
 from morlrun.config.overrides import Override
 from morlrun.config.sweep import Expansion, expand
 from morlrun.errors import UserError
 from morlrun.report.layout import Layout, RunLayout
 from morlrun.settings import validated
 
-_SHARED_OPTIONS = ("out", "threads", "checkpoint_seconds", "tensorboard")
+_SHARED_OPTIONS = ("out", "threads", "checkpoint_seconds", "tensorboard", "measure_memory")
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,20 @@ class Experiment:
 @dataclass(frozen=True)
 class JobList:
     catalog: Catalog
+    hydra: HydraSettings
     jobs: list[Job]
     experiment: Experiment | None = None
-    launcher: tuple[str, ...] = ()
-    """Hydra's overrides that choose and set up a launcher."""
+    notes: tuple[str, ...] = ()
+    """What the user should know before anything runs."""
 
     @property
     def options(self) -> Options:
         return self.jobs[0].options
+
+    @property
+    def measures_memory(self) -> bool:
+        shown = self.experiment is not None and "peak_memory_mb" in str(self.experiment.layout)
+        return shown or self.options.measure_memory
 
 
 def parse_overrides(arguments: Sequence[str], may_sweep: bool) -> list[Override]:
@@ -49,33 +56,34 @@ def parse_overrides(arguments: Sequence[str], may_sweep: bool) -> list[Override]
 def make_job_list(catalog: Catalog, arguments: Sequence[str], multirun: bool) -> JobList:
     """Check every job's settings. Nothing is built or written yet."""
     allow_imports_from(Path.cwd())
-    launcher = [a for a in arguments if a.lstrip("+").startswith(("hydra.", "hydra/"))]
-    _check_launcher(launcher)
-    overrides = parse_overrides([a for a in arguments if a not in launcher], multirun)
+    catalog, arguments = split_hydra(catalog, arguments)
+    hydra = HydraSettings(catalog, _first_choice(catalog, arguments))
+    multirun = multirun or hydra.multirun
+    overrides = parse_overrides(arguments, multirun)
+    from_file = parse_overrides(hydra.sweep_parameters if multirun else [], multirun)
+    from_file += hydra.out_overrides(overrides, multirun)
     chosen = next((override for override in overrides if override.key == "experiment"), None)
     experiment = None
     if chosen is None:
-        expansion = expand(catalog, [overrides])
+        expansion = expand(catalog, [from_file, overrides])
     else:
         experiment = _experiment(catalog, chosen)
+        typed = {override.key for override in overrides}
+        from_file = [override.single() for override in from_file if override.key not in typed]
         overrides = [override.single() for override in overrides if override != chosen]
-        expansion = _expand_experiment(catalog, experiment.layout, overrides)
-    expansion.require_used(overrides, catalog)
+        expansion = _expand_experiment(catalog, experiment.layout, from_file + overrides)
+    expansion.require_used(from_file + overrides, catalog)
+    hydra.require_shared(choice.chosen for choice in expansion.choices)
     for name in _SHARED_OPTIONS:
         if len({getattr(job.options, name) for job in expansion.jobs}) > 1:
             raise UserError(f"{name} holds for the whole command; give it one value")
-    return JobList(catalog, _merged(expansion.jobs), experiment, tuple(launcher))
+    return JobList(catalog, hydra, _merged(expansion.jobs), experiment)
 
 
-def _check_launcher(arguments: Sequence[str]) -> None:
-    keys = [argument.lstrip("+").partition("=")[0] for argument in arguments]
-    for key in keys:
-        if key in ("hydra.run.dir", "hydra.sweep.dir"):
-            raise UserError(f"morlrun does not use {key}; give the folder with out=DIR")
-        if key != "hydra/launcher" and not key.startswith("hydra.launcher."):
-            raise UserError(f"{key} would have no effect; only hydra/launcher and its settings do")
-        if "hydra/launcher" not in keys:
-            raise UserError(f"{key} needs a launcher; add hydra/launcher=joblib, for example")
+def _first_choice(catalog: Catalog, arguments: Sequence[str]) -> dict[str, str]:
+    typed = {override.key: override for override in parse_overrides(arguments, may_sweep=True)}
+    groups = [] if "experiment" in typed else [group for group in GROUPS if group in typed]
+    return {group: typed[group].options(catalog.options(group))[0] for group in groups}
 
 
 def _experiment(catalog: Catalog, override: Override) -> Experiment:
@@ -133,7 +141,8 @@ def _merged(jobs: Sequence[Job]) -> list[Job]:
     """One job for each label and distinct settings, with the seeds of all its copies."""
     merged: dict[tuple[str, str, str], Job] = {}
     for job in jobs:
-        key = (job.label, job.device, str([c.record for c in job.components.values()]))
+        settings = [(c.option, c.target, c.values) for c in job.components.values()]
+        key = (job.label, job.options.device if job.algo.uses_device else "cpu", str(settings))
         if key in merged:
             job = replace(merged[key], seeds=tuple(sorted({*merged[key].seeds, *job.seeds})))
         merged[key] = job

@@ -1,6 +1,8 @@
 """One `key=value` argument, read with Hydra's override grammar."""
 
 import difflib
+import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -17,6 +19,12 @@ from hydra.errors import HydraException
 from morlrun.errors import UserError
 
 MAX_JOBS = 100_000
+
+_QUOTES = ("'", '"')
+_SWEEP_FUNCTION = re.compile(r"(range|sort|shuffle|glob|interval|tag)\(.*\)")
+_TUPLE = re.compile(r"(?:(?<=:)|(?<=: ))\((?:[^()]|\([^()]*\))*\)")
+# A quotation mark opens a string only where a value starts.
+_TOKEN = re.compile(r"""(?<![^,(\[{: ])(['"])(?:\\.|(?!\1).)*\1|.""", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -46,14 +54,16 @@ class Override:
 
     def values(self, annotation: Any = Any) -> list[Any]:
         """The value, or a sweep's values, for a setting of this type."""
-        if _is_text(annotation) and self.text[0] not in "'\"":
-            # Paths and names are taken as typed: Hydra would reject `é` and turn `1e3` into 1000.
-            whole = not self.may_sweep or Path(self.text).expanduser().exists()
-            parts = [self.text] if whole else self.text.split(",")
-            return [None if part == "null" else part for part in parts]
+        members = _members(annotation)
+        lists = [member for member in members if get_origin(member) in (list, tuple)]
+        is_text = all(
+            _is_text(get_args(m)[0] if m in lists and get_args(m) else m) for m in members
+        )
+        if is_text and not _SWEEP_FUNCTION.fullmatch(self.text):
+            return [self._as_typed(part, bool(lists)) for part in self._parts(bool(lists))]
         parsed = self._parsed()
         if not parsed.is_sweep_override():
-            return [parsed.value()]
+            return [_value(parsed)]
         self._require_sweep()
         if not parsed.is_discrete_sweep() or isinstance(parsed.value(), Glob):
             raise UserError(f"{self}: list the values with commas, or use range(start,stop,step)")
@@ -61,7 +71,29 @@ class Override:
         texts = list(swept)
         if not 0 < len(texts) <= MAX_JOBS:
             raise UserError(f"{self}: a sweep needs from 1 to {MAX_JOBS:,} values")
-        return [_parse(text).value() for text in texts]
+        return [_value(_parse(text)) for text in texts]
+
+    def _parts(self, takes_lists: bool) -> list[str]:
+        """The values of a sweep over text. A single path or name may hold commas."""
+        if os.path.exists(os.path.expanduser(self.text)):  # noqa: PTH110, PTH111
+            return [self.text]
+        if choice := re.fullmatch(r"choice\((.+)\)", self.text):
+            self._require_sweep()
+            return [part.strip() for part in _split(choice[1])]
+        if not (self.may_sweep or takes_lists or self.text[0] in _QUOTES):
+            return [self.text]
+        if len(parts := _split(self.text)) > 1:
+            self._require_sweep()
+        return parts
+
+    def _as_typed(self, text: str, takes_lists: bool) -> Any:
+        """Hydra would reject `my (1).csv`, and turn `007` into 7."""
+        if text.startswith(_QUOTES):
+            return _value(replace(self, text=text)._parsed())
+        if takes_lists and (listed := re.fullmatch(r"\[(.*)\]", text)):
+            items = _split(listed[1]) if listed[1].strip() else []
+            return [self._as_typed(item.strip(), False) for item in items]
+        return None if text == "null" else text
 
     def options(self, available: list[str]) -> list[str]:
         """The chosen options of a group, `glob(...)` included."""
@@ -106,18 +138,58 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f" (did you mean {' or '.join(nearest)}?)" if nearest else ""
 
 
+def _split(text: str) -> list[str]:
+    """At the commas that lie outside quotes, brackets and interpolations."""
+    parts, depth = [""], 0
+    for token in (match[0] for match in _TOKEN.finditer(text)):
+        depth = max(0, depth + (token in "([{") - (token in ")]}"))
+        if token == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return parts
+
+
 @cache
 def _parse(text: str) -> HydraOverride:
-    parsed: HydraOverride = OverridesParser.create().parse_override(f"key={text}")
+    """Letters beyond ASCII and a mapping's tuples, which Hydra's grammar lacks, pass as codes."""
+
+    def code(character: re.Match[str]) -> str:
+        return f"_U{ord(character[0]):06x}_"
+
+    coded = _TUPLE.sub(lambda found: re.sub("[(), ]", code, found[0]), text)
+    coded = re.sub(r"[^\x00-\x7f]", code, coded)
+    parsed: HydraOverride = OverridesParser.create().parse_override(f"key={coded}")
     return parsed
 
 
-def _is_text(annotation: Any) -> bool:
-    origin, members = get_origin(annotation), get_args(annotation)
+def _value(parsed: HydraOverride) -> Any:
+    def decoded(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {decoded(key): decoded(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [decoded(each) for each in value]
+        if isinstance(value, str):
+            return re.sub(r"_U([0-9a-f]{6})_", lambda code: chr(int(code[1], 16)), value)
+        return value
+
+    return decoded(parsed.value())
+
+
+def _members(annotation: Any) -> list[Any]:
+    """The types that a setting takes, beside None."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
-        return _is_text(members[0])
-    if origin is Literal:
-        return all(isinstance(member, str) for member in members)
+        return _members(arguments[0])
     if origin in (Union, UnionType):
-        return all(member is NoneType or _is_text(member) for member in members)
-    return annotation in (str, Path)
+        return [member for each in arguments if each is not NoneType for member in _members(each)]
+    return [annotation]
+
+
+def _is_text(annotation: Any) -> bool:
+    return all(
+        all(isinstance(choice, str) for choice in get_args(member))
+        if get_origin(member) is Literal
+        else member in (str, Path)
+        for member in _members(annotation)
+    )

@@ -3,18 +3,15 @@
 import copy
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, NamedTuple
-
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from morlrun.config.catalog import Catalog
 from morlrun.config.job import GROUPS, Job, Options, build_components, target_class
 from morlrun.config.overrides import MAX_JOBS, Override, suggestion
 from morlrun.errors import UserError
-from morlrun.settings import Settings, validated
+from morlrun.settings import Settings, shipped_values, validated
 
 
 class Setting(NamedTuple):
@@ -32,6 +29,8 @@ class Choice:
 
     options: Mapping[str, str]
     classes: Mapping[str, type[Settings]]
+    chosen: Mapping[str, str] = field(default_factory=dict)
+    """Those of the options that overrides named."""
 
     def setting(self, key: str) -> Setting | None:
         head, *rest = key.split(".")
@@ -124,7 +123,8 @@ def expand(catalog: Catalog, layers: Sequence[Sequence[Override]], label: str = 
     targets = {g: latest[f"{g}._target_"] for g in GROUPS if f"{g}._target_" in latest}
     expansion = Expansion()
     for picked in product(*(o.options(catalog.options(g)) for g, o in groups.items())):
-        options, values = catalog.compose(dict(zip(groups, picked, strict=True)))
+        chosen = dict(zip(groups, picked, strict=True))
+        options, values = catalog.compose(chosen)
         values = copy.deepcopy(values)
         for group in targets.keys() & options.keys():
             values[group]["_target_"] = targets[group].text
@@ -132,7 +132,9 @@ def expand(catalog: Catalog, layers: Sequence[Sequence[Override]], label: str = 
             group: target_class(group, option, values.get(group, {}).get("_target_"))
             for group, option in options.items()
         }
-        choice = Choice(options, classes)
+        for group, kind in classes.items():
+            values[group] |= _left_out(group, kind, values[group])
+        choice = Choice(options, classes, chosen)
         expansion.choices.append(choice)
         expansion.used.update(
             override
@@ -140,8 +142,25 @@ def expand(catalog: Catalog, layers: Sequence[Sequence[Override]], label: str = 
             for override in layer
             if override.key.removesuffix("._target_") in options
         )
-        expansion.jobs += _jobs(choice, values, swept_values(choice, layers, expansion.used), label)
+        expansion.jobs += _jobs(
+            catalog, choice, values, swept_values(choice, layers, expansion.used), label
+        )
     return expansion
+
+
+def _left_out(group: str, kind: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:
+    """What a user's file lacks, from the shipped file of its class or of the nearest base."""
+    missing = [
+        name
+        for name in _setting_names(kind)
+        if name not in values and kind.model_fields[name].is_required()
+    ]
+    found: dict[str, Any] = {}
+    for base in reversed(kind.__mro__ if missing else ()):
+        for shipped in reversed(shipped_values(group).values()):
+            if shipped.get("_target_") == f"{base.__module__}.{base.__name__}":
+                found |= {name: shipped[name] for name in missing if name in shipped}
+    return found
 
 
 def swept_values(
@@ -172,19 +191,20 @@ def with_values(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[s
     return changed
 
 
-def _resolved(values: dict[str, Any]) -> dict[str, Any]:
-    if "${" not in str(values):
-        return values
-    try:
-        resolved: Any = OmegaConf.to_container(OmegaConf.create(values), resolve=True)
-    except OmegaConfBaseException as error:
-        cause = str(error).splitlines()[0]
-        raise UserError(f"cannot resolve {error.full_key}: {cause}") from error
-    return dict(resolved)
+def with_algo_settings(catalog: Catalog, job: Job, changes: Mapping[str, Any]) -> Job:
+    """The job, with other values for these `algo.NAME`."""
+    unresolved = with_values(job.unresolved, changes)
+    options = {group: component.option for group, component in job.components.items()}
+    algo = build_components({"algo": options["algo"]}, catalog.resolved(unresolved, options))
+    return replace(job, components=job.components | algo, unresolved=unresolved)
 
 
 def _jobs(
-    choice: Choice, values: dict[str, Any], swept: dict[str, list[Any]], label: str
+    catalog: Catalog,
+    choice: Choice,
+    values: dict[str, Any],
+    swept: dict[str, list[Any]],
+    label: str,
 ) -> list[Job]:
     if math.prod(map(len, swept.values())) > MAX_JOBS:
         raise UserError(f"this sweep has over {MAX_JOBS:,} jobs; sweep fewer values at once")
@@ -193,7 +213,8 @@ def _jobs(
     jobs = []
     for picked in product(*swept.values()):
         changes = dict(zip(swept, picked, strict=True))
-        resolved = _resolved(with_values(values, changes))
+        unresolved = with_values(values, changes)
+        resolved = catalog.resolved(unresolved, choice.options)
         top_level = {key: value for key, value in resolved.items() if key not in GROUPS}
         options = validated(Options, top_level, "")
         jobs.append(
@@ -203,6 +224,7 @@ def _jobs(
                 seeds=tuple(range(options.seed, options.seed + options.seeds)),
                 given={path: value for path, value in changes.items() if "." in path},
                 label=label,
+                unresolved=unresolved,
             )
         )
     return jobs

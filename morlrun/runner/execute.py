@@ -1,18 +1,25 @@
 """A job list, carried out: check everything, run what is missing, read it all back."""
 
+import os
 import platform
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
+from morlrun.config.inputs import remember_inputs
 from morlrun.config.job import Job
 from morlrun.config.job_list import JobList
 from morlrun.errors import MissingDataError, NotApplicableError
+from morlrun.files import without_folders
 from morlrun.limits import usable_cores
+from morlrun.report.names import report_names
 from morlrun.runner.listener import Failure, ProgressListener, failure_of
 from morlrun.runner.pool import Pool
-from morlrun.runner.tasks import Tasks, check_job, check_options
+from morlrun.runner.tasks import Checked, Tasks, check_job, check_options
 from morlrun.runner.training import TensorBoardLog, events_folder
 from morlrun.runner.trial import Trial
 from morlrun.store.out_files import prepare_out
@@ -35,32 +42,70 @@ class Outcome:
 
 def execute(job_list: JobList, listener: ProgressListener, tasks: Tasks | None = None) -> Outcome:
     """Calls that are given the same `tasks` build each task and bound once."""
-    tasks = tasks or Tasks()
+    with _environment(job_list.hydra.environment):
+        return _execute(_placed(job_list), listener, tasks or Tasks())
+
+
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    earlier = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(earlier)
+
+
+def _placed(job_list: JobList) -> JobList:
+    """On Slurm, `device=auto` follows what the launcher asks for."""
+    if not job_list.hydra.on_slurm:
+        return job_list
+    device = {"device": job_list.hydra.cluster_device}
+    jobs = [
+        replace(job, options=job.options.model_copy(update=device))
+        if job.algo.uses_device and job.options.device == "auto"
+        else job
+        for job in job_list.jobs
+    ]
+    return replace(job_list, jobs=jobs)
+
+
+def _execute(job_list: JobList, listener: ProgressListener, tasks: Tasks) -> Outcome:
     check_options(job_list)
-    launcher = None
-    if job_list.launcher:
-        from morlrun.runner.launchers import Launcher
+    ready, skipped = _check_jobs(job_list, tasks)
+    jobs = [each.job for each in ready]
 
-        launcher = Launcher(job_list)
-    checked, skipped = _check_jobs(job_list, tasks)
-    jobs = [job for job, _ in checked]
-
-    out = prepare_out(job_list.options.out and job_list.options.out.expanduser())
     experiment = _experiment_record(job_list, jobs, skipped)
     if experiment:
+        from morlrun.report.pooling import require_sound_layout
+
+        require_sound_layout([_run_record(job, []) for job in jobs], experiment)
+    names = report_names(job_list.experiment.layout if job_list.experiment else None)
+    out = prepare_out(job_list.options.out and job_list.options.out.expanduser(), names)
+    if experiment:
         save_experiment(out, experiment)
+    measuring = job_list.measures_memory
     trials: dict[tuple[str, TrialKey], Trial] = {}
-    for job, notes in checked:
+    for job, checked, damaged in ready:
         folder = job.folder(out)
-        folder.create(_run_record(job, notes))
-        trials |= {(job.run, key): Trial(job, key, out, folder) for key in job.trial_keys}
-    pending = [trial for trial in trials.values() if not trial.folder.is_finished(trial.key)]
+        folder.create(_run_record(job, checked.notes), damaged)
+        remember_inputs(job)
+        for key in job.trial_keys:
+            measured = measuring and job.source is None and key.seed == job.seeds[0]
+            trials[job.run, key] = Trial(job, key, out, folder, checked.memory, measured)
+    pending = [trial for trial in trials.values() if not trial.is_done()]
     for trial in pending:
         trial.folder.clear_failure(trial.key)
 
+    for note in job_list.notes:
+        listener.note(note)
     listener.started(out, len(pending), len(trials) - len(pending))
-    if launcher and pending:
-        launcher.run(pending, out, listener)
+    if job_list.hydra.launcher and pending:
+        from morlrun.runner.launchers import Launch
+
+        Launch(job_list, pending, out).run(listener)
     else:
         Pool(pending, job_list.options.threads or usable_cores(), tasks, listener).run()
 
@@ -75,16 +120,19 @@ def execute(job_list: JobList, listener: ProgressListener, tasks: Tasks | None =
     return Outcome(out, runs, experiment, failures)
 
 
-def _check_jobs(
-    job_list: JobList, tasks: Tasks
-) -> tuple[list[tuple[Job, list[str]]], list[Skipped]]:
-    """The jobs that can run, each with its notes, and those that an experiment goes without."""
-    checked: list[tuple[Job, list[str]]] = []
+class _Ready(NamedTuple):
+    job: Job
+    checked: Checked
+    damaged: list[Path]
+
+
+def _check_jobs(job_list: JobList, tasks: Tasks) -> tuple[list[_Ready], list[Skipped]]:
+    """The jobs that can run, and those that an experiment goes without."""
+    ready = []
     skipped = []
     for job in job_list.jobs:
         try:
-            finished = _is_finished(job, job_list.options.out)
-            checked.append((job, [] if finished else check_job(job, job_list.catalog, tasks)))
+            ready.append(_ready(job, job_list, tasks))
         except (NotApplicableError, MissingDataError) as error:
             if job_list.experiment is None:
                 raise
@@ -96,11 +144,18 @@ def _check_jobs(
                     components={group: c.record for group, c in job.components.items()},
                 )
             )
-    return checked, skipped
+    return ready, skipped
 
 
-def _is_finished(job: Job, out: Path | None) -> bool:
-    return out is not None and all(map(job.folder(out.expanduser()).is_finished, job.trial_keys))
+def _ready(job: Job, job_list: JobList, tasks: Tasks) -> _Ready:
+    """A job that is stored whole is not checked, so that resuming builds no task for it."""
+    damaged = []
+    if job_list.options.out:
+        folder = job.folder(job_list.options.out.expanduser())
+        damaged = folder.damaged(job.trial_keys)
+        if not damaged and all(map(folder.is_finished, job.trial_keys)):
+            return _Ready(job, Checked([], 0.0), [])
+    return _Ready(job, check_job(job, job_list.catalog, tasks), damaged)
 
 
 @cache
@@ -119,8 +174,9 @@ def _run_record(job: Job, notes: list[str]) -> RunRecord:
         cases=[case for case, _ in job.cases],
         inputs=job.inputs,
         code=job.code,
-        labels=job.labels(),
-        notes=notes,
+        trained_with=job.trained_with,
+        labels=[without_folders(label) for label in job.labels()],
+        notes=[without_folders(note) for note in notes],
         versions=_versions(),
         trained_welfare=job.trained_welfare.record if job.trained_welfare else None,
     )

@@ -13,6 +13,7 @@ class Failure:
     cause: str
     details: str = ""
     """The file that holds the traceback."""
+    blames_input: bool = False
 
     def __str__(self) -> str:
         where = f" (see {self.details})" if self.details else ""
@@ -37,9 +38,10 @@ class ProgressListener:
 
 def failure_of(trial: Trial) -> Failure | None:
     """Why an ended trial has no result, if it has none."""
-    if trial.folder.is_finished(trial.key):
+    job, key = str(trial.job), trial.key
+    if trial.folder.is_finished(key):
         return None
-    cause = trial.folder.failure(trial.key)
-    if cause is None:
-        return Failure(str(trial.job), trial.key.seed, "its worker ended without a result")
-    return Failure(str(trial.job), trial.key.seed, cause, str(trial.folder.failure_file(trial.key)))
+    if (stored := trial.folder.failure(key)) is None:
+        return Failure(job, key.seed, "its worker ended without a result")
+    details = str(trial.folder.failure_file(key))
+    return Failure(job, key.seed, stored.cause, details, stored.blames_input)

@@ -7,7 +7,8 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -15,13 +16,18 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from morlrun.errors import StorageError
-from morlrun.limits import SINGLE_THREADED
+from morlrun.limits import SINGLE_THREADED, free_memory
 from morlrun.optimum.bound import Bound
 from morlrun.runner.listener import ProgressListener
 from morlrun.runner.tasks import Tasks
 from morlrun.runner.trial import Trial
 
+WORKER_BYTES = 400e6
+"""A process that has imported numba and torch."""
+
 _WATCH_SECONDS = 0.1
+# The first may fill the cache of compiled code, or finish from a checkpoint.
+_MEASURING_ATTEMPTS = 2
 
 
 def exit_with(parent: int) -> None:
@@ -107,12 +113,34 @@ class WorkerProcess:
         self._process.join()
 
 
+_spare_workers: ContextVar[deque[WorkerProcess] | None] = ContextVar("spare_workers", default=None)
+
+
+@contextlib.contextmanager
+def reusing_workers() -> Iterator[deque[WorkerProcess]]:
+    """Within the block, pools hand their idle workers on, which saves importing torch again."""
+    if (outer := _spare_workers.get()) is not None:
+        yield outer
+        return
+    workers: deque[WorkerProcess] = deque()
+    earlier = _spare_workers.set(workers)
+    try:
+        yield workers
+    finally:
+        _spare_workers.reset(earlier)
+        while workers:
+            workers.pop().close()
+
+
 class _Stopped(BaseException):
     """Unwinds a training once the command is stopping."""
 
 
 class Pool:
-    """One thread for each core. A thread hands a learner that holds the GIL to its own process."""
+    """One thread for each core. A thread hands a learner that holds the GIL to another process.
+
+    Fewer trials run at once where memory would not hold one for each thread.
+    """
 
     def __init__(
         self, trials: Sequence[Trial], threads: int, tasks: Tasks, listener: ProgressListener
@@ -122,9 +150,15 @@ class Pool:
         self._tasks, self._listener = tasks, listener
         self._stopping = threading.Event()
         self._errors: list[BaseException] = []
-        self._workers: dict[int, WorkerProcess] = {}
+        self._busy_workers: set[WorkerProcess] = set()
+        self._free, self._reserved = free_memory(), list[float]()
+        self._released = threading.Condition()
 
     def run(self) -> None:
+        with reusing_workers() as self._idle_workers:
+            self._run_threads()
+
+    def _run_threads(self) -> None:
         # Daemons, so that Ctrl-C need not wait for a compilation or an evaluation.
         threads = [threading.Thread(target=self._drain, daemon=True) for _ in range(self._size)]
         try:
@@ -136,7 +170,7 @@ class Pool:
                         thread.join(0.1)
         finally:
             self._stopping.set()
-            for worker in list(self._workers.values()):
+            for worker in list(self._busy_workers):
                 worker.close()
         if self._errors:
             # A thread that is still writing must finish or clean up before the command ends.
@@ -167,21 +201,56 @@ class Pool:
                 raise _Stopped
             self._listener.progress(trial, share_done)
 
-        if trial.folder.is_finished(trial.key):  # by another command that shares the folder
+        if trial.is_done():  # by another command that shares the folder
             return
         task = self._tasks.task(trial.job, trial.key)
         bound = self._tasks.bound(trial.job, trial.key, report)
-        if self._size == 1 or trial.job.source or not trial.job.algo.holds_gil(task):
-            trial.run(task, bound, report)
+        needs_process = self._size > 1 and not trial.job.source and trial.job.algo.holds_gil(task)
+        if not (needs_process or trial.measured):
+            with self._reserving(trial.memory, report):
+                trial.run(task, bound, report)
             return
-        try:
-            self._own_worker().run(trial, bound, report)
-        except ChildProcessError:
-            report()  # A worker that was killed to stop the command has not failed.
-            raise
+        overhead = WORKER_BYTES + self._tasks.size(trial.job, trial.key)
+        with self._reserving(trial.memory + overhead, report):
+            try:
+                self._run_in_worker(trial, bound, report)
+            except ChildProcessError:
+                report()  # A worker that was killed to stop the command has not failed.
+                raise
 
-    def _own_worker(self) -> WorkerProcess:
-        thread = threading.get_ident()
-        if thread not in self._workers or not self._workers[thread].is_alive():
-            self._workers[thread] = WorkerProcess()
-        return self._workers[thread]
+    @contextlib.contextmanager
+    def _reserving(self, needed: float, tick: Callable[[], None]) -> Iterator[None]:
+        """Wait until it fits beside the running trials, or is alone."""
+        with self._released:
+            while self._reserved and sum(self._reserved) + needed > self._free:
+                self._released.wait(_WATCH_SECONDS)
+                tick()
+            self._reserved.append(needed)
+        try:
+            yield
+        finally:
+            with self._released:
+                self._reserved.remove(needed)
+                self._released.notify_all()
+
+    def _run_in_worker(
+        self, trial: Trial, bound: Bound | None, report: Callable[[float], None]
+    ) -> None:
+        for _ in range(_MEASURING_ATTEMPTS if trial.measured else 1):
+            worker = WorkerProcess() if trial.measured else self._any_worker()
+            self._busy_workers.add(worker)
+            worker.run(trial, bound, report)
+            self._busy_workers.remove(worker)
+            if trial.measured:
+                worker.close()
+            else:
+                self._idle_workers.append(worker)
+            if trial.has_ended():
+                return
+
+    def _any_worker(self) -> WorkerProcess:
+        with contextlib.suppress(IndexError):
+            while True:
+                if (worker := self._idle_workers.pop()).is_alive():
+                    return worker
+        return WorkerProcess()

@@ -23,6 +23,8 @@ class Report:
     sections: list[Section]
     problems: list[str]
     """Failed jobs, failed claims and impossible scores. Any of them makes the command fail."""
+    blames_input: bool = False
+    """Whether jobs failed, and each because of its settings or its input."""
 
 
 def _job_problems(failures: Sequence[Failure]) -> list[str]:
@@ -39,7 +41,9 @@ def report_outcome(outcome: Outcome) -> Report:
     sections = build_sections(outcome.runs, [outcome.experiment] if outcome.experiment else [])
     write_report(outcome.out, sections)
     problems = [problem for section in sections for problem in section.problems]
-    return Report(outcome.out, sections, _job_problems(outcome.failures) + problems)
+    blames_input = {failure.blames_input for failure in outcome.failures} == {True}
+    problems = _job_problems(outcome.failures) + problems
+    return Report(outcome.out, sections, problems, blames_input)
 
 
 def report_folders(roots: Sequence[Path], out: Path | None) -> Report:

@@ -2,7 +2,7 @@
 
 import importlib.util
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from morlrun.algos.base import Algorithm
 from morlrun.config.catalog import Catalog
@@ -10,7 +10,7 @@ from morlrun.config.job import Job
 from morlrun.config.job_list import JobList
 from morlrun.envs.base import Capability, Task
 from morlrun.errors import NotApplicableError, UserError
-from morlrun.limits import usable_device
+from morlrun.limits import memory_requests, usable_device
 from morlrun.optimum.bound import Bound, best_possible
 from morlrun.settings import load_settings
 from morlrun.sharing import Recent
@@ -29,9 +29,20 @@ class Tasks:
     def __init__(self) -> None:
         self._tasks = Recent[Task]()
         self._bounds = Recent[Bound | None]()
+        self._sizes: dict[Hashable, float] = {}
 
     def task(self, job: Job, key: TrialKey) -> Task:
-        return self._tasks.get(_task_key(job, key), lambda: job.build_task(key), _TASKS_KEPT)
+        def build() -> Task:
+            with memory_requests() as requests:
+                task = job.build_task(key)
+            self._sizes[_task_key(job, key)] = sum(requests)
+            return task
+
+        return self._tasks.get(_task_key(job, key), build, _TASKS_KEPT)
+
+    def size(self, job: Job, key: TrialKey) -> float:
+        """The bytes that building the task asked for, once it has been built."""
+        return self._sizes[_task_key(job, key)]
 
     def bound(self, job: Job, key: TrialKey, tick: Callable[[], None]) -> Bound | None:
         cached_as = (_task_key(job, key), type(job.welfare), repr(job.welfare))
@@ -43,9 +54,10 @@ class Tasks:
 def check_options(job_list: JobList) -> None:
     if job_list.options.tensorboard and importlib.util.find_spec("tensorboard") is None:
         raise UserError("tensorboard=true needs TensorBoard; run: pip install tensorboard")
-    for device in {job.options.device for job in job_list.jobs} - {"auto", "cpu"}:
-        if not any(job.algo.uses_device for job in job_list.jobs):
-            raise UserError(f"device={device} is for neural learners; drop it to use the CPU")
+    devices = {job.device for job in job_list.jobs if job.algo.uses_device}
+    if not devices and (asked := {job.options.device for job in job_list.jobs} - {"auto", "cpu"}):
+        raise UserError(f"device={min(asked)} is for neural learners; drop it to use the CPU")
+    for device in () if job_list.hydra.on_slurm else devices:
         usable_device(device)
 
 
@@ -58,22 +70,39 @@ def fitting_algorithms(catalog: Catalog, offers: Iterable[Capability]) -> dict[s
     }
 
 
-def check_job(job: Job, catalog: Catalog, tasks: Tasks) -> list[str]:
-    """Raise if the job cannot work. Returns the tasks' notes on their input."""
+class Checked(NamedTuple):
+    notes: list[str]
+    """What the tasks say about their input."""
+    memory: float
+    """The bytes that training and evaluating one seed asked for."""
+
+
+def check_job(job: Job, catalog: Catalog, tasks: Tasks) -> Checked:
+    """Raise if the job cannot work."""
     notes: list[str] = []
+    memory = 0.0
     _require_needs(job, job.env.offers, catalog)
     for case in range(len(job.cases)):
         task = tasks.task(job, TrialKey(job.seeds[0], case))
+        if not _takes_its_actions(job.algo, task):
+            cause = "it needs discrete actions, and these are continuous"
+            raise _refusal(job, cause, _passing_algorithms(job, task, catalog))
         _require_needs(job, task.offers, catalog)
         job.welfare.compiled()
         task.check(job.welfare)
         try:
-            job.protocol.check(task, job.algo)
-            job.algo.check(task, job.acting_welfare)
+            with memory_requests() as requests:
+                job.protocol.check(task, job.algo)
+                job.algo.check(task, job.acting_welfare)
         except NotApplicableError as error:
             raise _refusal(job, str(error), _passing_algorithms(job, task, catalog)) from error
         notes += task.notes
-    return list(dict.fromkeys(notes))
+        memory = max(memory, sum(requests))
+    return Checked(list(dict.fromkeys(notes)), memory)
+
+
+def _takes_its_actions(algorithm: Algorithm, task: Task) -> bool:
+    return task.action_box is None or algorithm.takes_continuous_actions
 
 
 def _require_needs(job: Job, offers: frozenset[Capability], catalog: Catalog) -> None:
@@ -88,6 +117,8 @@ def _passing_algorithms(job: Job, task: Task, catalog: Catalog) -> list[str]:
     for option, kind in fitting_algorithms(catalog, task.offers).items():
         try:
             algorithm = load_settings(catalog.file("algo", option), kind, option)
+            if not _takes_its_actions(algorithm, task):
+                continue
             job.protocol.check(task, algorithm)
             algorithm.check(task, job.welfare)
         except UserError:

@@ -4,8 +4,7 @@ import contextlib
 import json
 import re
 import time
-from collections.abc import Iterator, Mapping
-from importlib import import_module
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -74,7 +73,3 @@ def is_another_programs(path: Path) -> bool:
 def file_name(text: str) -> str:
     """Any text as part of a name that stays inside its folder."""
     return re.sub(r"[\W]+", "_", text, flags=re.ASCII).strip("_").lower()[:60]
-
-
-def replace_report(out: Path, content: Mapping[str, bytes | str]) -> None:
-    import_module("morlrun.store.out_files").replace_report(out, content)

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Self
 
 from morlrun.errors import UserError
+from morlrun.files import without_folders
+from morlrun.settings import leaves, with_leaves
 from morlrun.store.files import file_name, is_another_programs, read_record, write_record
 from morlrun.store.out_files import not_ours
 from morlrun.store.records import ExperimentRecord, RunRecord, SeedRecord
-from morlrun.store.run_folder import RUN_FILE, RunFolder, TrialKey
+from morlrun.store.run_folder import RUN_FILE, RunFolder, TrialKey, as_of_today
 
 _EXPERIMENT_FILES = "experiment-*.json"
 
@@ -39,7 +41,13 @@ def run_folder(out: Path, algo: str, env: str, run: str) -> RunFolder:
 
 
 def _records(root: Path, pattern: str) -> list[Path]:
-    return [path for path in sorted(root.rglob(pattern)) if not is_another_programs(path)]
+    """Hidden folders, such as that of a search's trials, are passed over."""
+    return [
+        path
+        for path in sorted(root.rglob(pattern))
+        if not any(part.startswith(".") for part in path.relative_to(root).parts)
+        and not is_another_programs(path)
+    ]
 
 
 def find_runs(roots: Sequence[Path]) -> list[StoredRun]:
@@ -56,6 +64,26 @@ def find_runs(roots: Sequence[Path]) -> list[StoredRun]:
     return [StoredRun.read(folders) for folders in copies.values()]
 
 
+def _shareable(record: ExperimentRecord) -> ExperimentRecord:
+    """Without absolute paths, which parameters, overrides and reasons may hold."""
+    texts = {p: without_folders(v) for p, v in leaves(record.layout) if isinstance(v, str)}
+    skipped = [
+        each.model_copy(
+            update={
+                "label": without_folders(each.label),
+                "reason": without_folders(each.reason),
+                "components": {
+                    g: as_of_today(c, record.format) for g, c in each.components.items()
+                },
+            }
+        )
+        for each in record.skipped
+    ]
+    entries = [e.model_copy(update={"label": without_folders(e.label)}) for e in record.entries]
+    layout = with_leaves(record.layout, texts)
+    return record.model_copy(update={"layout": layout, "entries": entries, "skipped": skipped})
+
+
 def save_experiment(out: Path, record: ExperimentRecord) -> None:
     path = out / _EXPERIMENT_FILES.replace("*", file_name(record.name))
     if path.exists():
@@ -63,12 +91,12 @@ def save_experiment(out: Path, record: ExperimentRecord) -> None:
             read_record(path, ExperimentRecord)
         except UserError as error:
             raise not_ours([path]) from error
-    write_record(path, record)
+    write_record(path, _shareable(record))
 
 
 def find_experiments(roots: Sequence[Path]) -> list[ExperimentRecord]:
     paths = {path.resolve() for root in roots for path in _records(root, _EXPERIMENT_FILES)}
-    return [read_record(path, ExperimentRecord) for path in sorted(paths)]
+    return [_shareable(read_record(path, ExperimentRecord)) for path in sorted(paths)]
 
 
 def count_runs(out: Path) -> int:

@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from morlrun.protocols.base import Floor
 
@@ -22,6 +22,15 @@ class ComponentRecord(Record):
     option: str
     target: str
     settings: dict[str, Any]
+    paths: list[str] = []  # the places in `settings` that name files, without their folders
+    found_at: dict[str, str] = Field(default={}, exclude=True, repr=False)  # format 1 kept those
+
+
+class Digests(Record):
+    """What one component of a run depended on, beside its settings."""
+
+    inputs: str
+    code: str  # of the code that is not morlrun's; empty where there is none or it has no file
 
 
 class RunRecord(Record):
@@ -35,6 +44,7 @@ class RunRecord(Record):
     cases: list[Case]
     inputs: str  # a digest of the input files
     code: str  # a digest of the source
+    trained_with: dict[str, Digests] = {}  # by group; format 1 has none
     labels: list[str]
     notes: list[str]
     versions: dict[str, str]
@@ -53,7 +63,7 @@ class SeedRecord(Record):
     floor: Floor | None = None  # random play on the same task
     train_seconds: float
     seconds: float
-    peak_memory_mb: float
+    peak_memory_mb: float | None  # only where the seed trained alone in a new process
     curves: Curves  # points of (environment steps, seconds, value)
 
 
