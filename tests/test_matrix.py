@@ -14,10 +14,13 @@ CATALOG = Catalog()
 ALGORITHMS = CATALOG.classes("algo")
 SMALL_TASKS = {
     "ftn": "depth=3 picks=2",
+    "generated": "horizon=4",
     "gym": "id=fishwood-v0 horizon=8",
+    "log": "horizon=4",
     "momdp": "horizon=4",
     "recsys": "users=80 items=120 activity=50",
     "rg": "horizon=24",
+    "species": "horizon=12",
     "taxi": "horizon=12 gamma=1",
 }
 SHORT_TRAINING = {"episodes": 20, "epochs": 2, "epoch_steps": 64, "updates": 2, "steps": 300}
@@ -30,6 +33,8 @@ NEED_FINITE_STATES = NEED_A_MODEL | {"explore_plan", "linear_q", "mixture", "nsw
 def fits(algo, env):
     if env == "recsys":
         return algo not in NEED_FINITE_STATES
+    if env == "species":
+        return algo not in NEED_FINITE_STATES | RECOMMENDERS
     return algo not in RECOMMENDERS and not (env == "gym" and algo in NEED_A_MODEL)
 
 
@@ -38,11 +43,8 @@ def outcome_of(job_list):
     assert not outcome.failures
     ((result,),) = [run.results for run in outcome.runs]
     assert not result.passes_bound
-    policy = (
-        outcome.runs[0]
-        .folders[TrialKey(0, 0)]
-        .policy(TrialKey(0, 0), job_list.jobs[0].build_task(TrialKey(0, 0)))
-    )
+    key = TrialKey(0, 0)
+    policy = outcome.runs[0].folders[key].policy(key, job_list.jobs[0].build_task(key))
     return result.columns, result.env_steps, {name: a.tobytes() for name, a in policy.items()}
 
 
