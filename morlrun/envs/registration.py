@@ -8,12 +8,16 @@ from typing import Any
 import gymnasium
 
 from morlrun.envs.base import Split
-from morlrun.envs.gym.view import ShortlistEnv, TabularEnv
+from morlrun.envs.gym.view import ShortlistEnv, SimulatorEnv, TabularEnv
 from morlrun.settings import shipped
 
 
 def tabular_env(option: str, render_mode: None = None, **settings: Any) -> TabularEnv:
     return TabularEnv(shipped("env", option, **settings).build(0))
+
+
+def species_env(render_mode: None = None, **settings: Any) -> SimulatorEnv:
+    return SimulatorEnv(shipped("env", "species", **settings).build(0))
 
 
 def recsys_env(
@@ -36,6 +40,7 @@ for _name, _maker, _defaults in (
     ("FruitTree", "tabular_env", {"option": "ftn", "picks": 1}),
     ("ResourceGathering", "tabular_env", {"option": "rg"}),
     ("Momdp", "tabular_env", {"option": "momdp"}),
+    ("Species", "species_env", {}),
     ("Recsys", "recsys_env", {}),
 ):
     # The passive checker would warn at every vector reward.

@@ -1,3 +1,4 @@
+import re
 import warnings
 
 import gymnasium
@@ -11,12 +12,15 @@ from tests.components import component
 SMALL_DATA = {"dataset": {"name": "synthetic", "users": 60}}
 
 
-@pytest.mark.parametrize("name", ["Taxi", "FruitTree", "ResourceGathering", "Momdp", "Recsys"])
+@pytest.mark.parametrize(
+    "name", ["Taxi", "FruitTree", "ResourceGathering", "Momdp", "Recsys", "Species"]
+)
 def test_gymnasiums_checker_objects_only_to_vector_rewards(name):
     env = gymnasium.make(f"morlrun/{name}-v0", **(SMALL_DATA if name == "Recsys" else {})).unwrapped
     with warnings.catch_warnings(record=True, action="always") as raised:
         check_env(env)
-    assert [str(w.message) for w in raised if "The reward returned by" not in str(w.message)] == []
+    allowed = "The reward returned by" + "|infinity" * (name == "Species")  # its state is unbounded
+    assert [str(w.message) for w in raised if not re.search(allowed, str(w.message))] == []
     env.reset(seed=0)
     env.action_space.seed(0)
     for _ in range(5):

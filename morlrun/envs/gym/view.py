@@ -30,8 +30,13 @@ class TaskEnv(gymnasium.Env[AnyArray, Any]):
     def _look(self, episodes: Episodes) -> tuple[AnyArray, BoolArray]:
         """The observation of a batch of one episode, and its legal actions."""
 
-    def _task_action(self, action: int) -> int:
-        return action
+    def _task_action(self, action: Any) -> Any:
+        if self.task.action_box is not None:
+            return np.ravel(action)
+        if not 0 <= int(action) < len(self._legal):
+            raise UserError(f"there is no action {action}; choose from 0 to {len(self._legal) - 1}")
+        # Most Gymnasium agents know nothing of masks, so an illegal action must do something.
+        return int(action) if self._legal[int(action)] else int(self._legal.argmax())
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -41,15 +46,11 @@ class TaskEnv(gymnasium.Env[AnyArray, Any]):
         observation, self._legal = self._look(self._episodes)
         return observation, {"action_mask": self._legal.astype(np.int8)}
 
-    def step(self, action: int) -> tuple[AnyArray, Any, bool, bool, dict[str, Any]]:
-        episodes, action = self._episodes, int(action)
+    def step(self, action: Any) -> tuple[AnyArray, Any, bool, bool, dict[str, Any]]:
+        episodes = self._episodes
         if episodes is None:
             raise gymnasium.error.ResetNeeded("call reset before step")
-        if not 0 <= action < len(self._legal):
-            raise UserError(f"there is no action {action}; choose from 0 to {len(self._legal) - 1}")
-        # Most Gymnasium agents know nothing of masks, so an illegal action must do something.
-        legal = action if self._legal[action] else int(self._legal.argmax())
-        reward: FloatArray = episodes.step(np.array([self._task_action(legal)]))[0]
+        reward: FloatArray = episodes.step(np.array([self._task_action(action)]))[0]
         self._t += 1
         terminated = bool(episodes.terminated[0])
         truncated = self._t >= self.task.horizon and not terminated
@@ -77,6 +78,23 @@ class TabularEnv(TaskEnv):
         return self._parts[episodes.observation[0]].copy(), episodes.mask[0]
 
 
+class SimulatorEnv(TaskEnv):
+    """The observation is a `Simulator`'s state."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        state, _ = self._look(task.start(1, np.random.default_rng(0)))
+        self.observation_space = spaces.Box(-np.inf, np.inf, state.shape, np.float64)
+        self.action_space = spaces.Discrete(task.n_actions)
+        if task.action_box is not None:
+            low, high = task.action_box
+            self.action_space = spaces.Box(low.astype(np.float32), high.astype(np.float32))
+        self.reward_space = spaces.Box(-np.inf, np.inf, (self.reward_dim,))
+
+    def _look(self, episodes: Episodes) -> tuple[AnyArray, BoolArray]:
+        return episodes.observation[0].copy(), episodes.mask[0]
+
+
 class ShortlistEnv(TaskEnv):
     """An action is a place in the task's shortlist. The observation holds the share of steps
     taken, the context, the features of each place, and the mask.
@@ -96,5 +114,5 @@ class ShortlistEnv(TaskEnv):
         row = np.concatenate([np.asarray(part).ravel() for part in parts], dtype=np.float32)
         return row.clip(-_LARGEST_FEATURE, _LARGEST_FEATURE), features.mask[0]
 
-    def _task_action(self, action: int) -> int:
-        return int(self._shortlist[action])
+    def _task_action(self, action: Any) -> int:
+        return int(self._shortlist[super()._task_action(action)])
