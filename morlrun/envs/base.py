@@ -98,6 +98,8 @@ class Task(ABC):
     reward_scale: FloatArray
     """`[objectives]`: the largest absolute reward of one step, or 1 where that is 0 or unknown."""
     n_codes: int = 0
+    encoded_at_once: int | None = None
+    """The most states that a policy gives to `features` in one call, where those are large."""
     notes: tuple[str, ...] = ()
     """What a user should know about the input, such as how many rows were left out and why."""
 

@@ -89,9 +89,13 @@ class ActorPolicy(Policy):
         rng: np.random.Generator,
     ) -> IntArray:
         states = States(observation, mask, accrued, np.full(len(mask), t))
-        inputs, shortlist = self._learner.encoder(states)
-        chosen = self._learner.act(states, inputs, None if self._greedy else rng)
-        return actions_of(chosen, shortlist)
+        size, actions = self._learner.encoder.task.encoded_at_once or len(mask), []
+        for first in range(0, len(mask), size):
+            some = States._make(part[first : first + size] for part in states)
+            inputs, shortlist = self._learner.encoder(some)
+            chosen = self._learner.act(some, inputs, None if self._greedy else rng)
+            actions.append(actions_of(chosen, shortlist))
+        return np.concatenate(actions)
 
     def arrays(self) -> NamedArrays:
         return self._learner.policy_arrays()

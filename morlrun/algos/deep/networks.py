@@ -1,7 +1,8 @@
 """Layers that hold an ensemble of independent weights, and run all its members in one product.
 
 Activations are `[members, states, width]`. Weights are drawn from a numpy generator, so torch's
-global one is never touched and every device starts from the same numbers.
+global one is never touched and every device starts from the same numbers. Inputs that also start
+with `[members, ...]` give each member its own states.
 """
 
 from typing import NamedTuple
@@ -65,8 +66,13 @@ class InputLayer(nn.Module):
         encoded: Tensor = self.context(inputs.context)
         if self.codes is not None:
             members, count, width = encoded.shape
-            embedded = nn.functional.embedding(inputs.codes, self.codes).sum(dim=1)
-            encoded = encoded + embedded.view(count, members, width).transpose(0, 1)
+            if inputs.codes.ndim == 3:
+                member = torch.arange(members, device=encoded.device)[:, None, None]
+                own = inputs.codes * members + member
+                encoded = encoded + nn.functional.embedding(own, self.codes.view(-1, width)).sum(2)
+            else:
+                embedded = nn.functional.embedding(inputs.codes, self.codes).sum(dim=1)
+                encoded = encoded + embedded.view(count, members, width).transpose(0, 1)
         return encoded.relu()
 
 
@@ -98,7 +104,8 @@ class CandidateHead(nn.Module):
         emitted: Tensor = self.linear(hidden).unflatten(-1, self.shape)
         of_state, of_candidate = torch.split(emitted, [1, self.shape[1] - 1], dim=-1)
         if inputs.candidates is not None:
-            of_candidate = torch.einsum("csow,saw->csoa", of_candidate, inputs.candidates)
+            shape = "csaw"[-inputs.candidates.ndim :]
+            of_candidate = torch.einsum(f"csow,{shape}->csoa", of_candidate, inputs.candidates)
         return torch.add(of_state, of_candidate)
 
 

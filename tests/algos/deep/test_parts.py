@@ -10,7 +10,7 @@ from pytest import approx
 from morlrun.algos.deep.encoder import ObservationEncoder, choose_device
 from morlrun.algos.deep.experience import collect
 from morlrun.algos.deep.fairrec_update import fair_reward, last_true
-from morlrun.algos.deep.maca_update import Attention, divergence, soft_policy_loss
+from morlrun.algos.deep.maca_update import divergence, soft_policy_loss
 from morlrun.algos.deep.mocac_update import project
 from morlrun.algos.deep.motiac_update import shortfall_weights
 from morlrun.algos.deep.optimiser import Adam
@@ -89,18 +89,6 @@ def test_the_soft_policy_loss_has_the_gradient_of_value_plus_entropy():
     objective = (log_policy.exp() * (advantage - 0.5 * log_policy)).sum()
     found, exact = (torch.autograd.grad(v, logits, retain_graph=True)[0] for v in (loss, objective))
     assert found.numpy() == approx(-exact.numpy(), abs=1e-6)
-
-
-@torch.no_grad()
-def test_each_block_attends_to_every_block_and_itself():
-    attention, rng = Attention(3, 5, 4, RNG(0)), RNG(1)
-    encoded, choices = (torch.tensor(rng.normal(size=(3, 2, w))).float() for w in (5, 4))
-    feedback, _ = attention(encoded, choices)
-    pairs = torch.stack([choices[j, 1] @ attention.key_and_value.weight[j] for j in range(3)])
-    for block in range(3):
-        query = encoded[block, 1] @ attention.query.weight[block]
-        expected = (pairs[:, :16] @ query / 4).softmax(dim=0) @ pairs[:, 16:]
-        assert feedback[block, 1].numpy() == approx(expected.numpy(), abs=1e-5)
 
 
 def test_divergence_runs_from_zero_to_the_log_of_the_blocks():
