@@ -84,8 +84,12 @@ def random_task(
     ending=0.1,
     starts=2,
     shift=0.0,
+    one_way=False,
 ):
-    """Rewards lie in `lowest` to 3. Action 0 is always legal, and each other one mostly."""
+    """Rewards lie in `lowest` to 3. Action 0 is always legal, and each other one mostly.
+
+    `one_way` never leads back from a pair of states to an earlier pair.
+    """
     rng = np.random.default_rng(seed)
     legal = rng.random((states, actions)) < 0.85
     legal[:, 0] = True
@@ -96,7 +100,7 @@ def random_task(
         objectives=[f"objective_{number}" for number in range(objectives)],
         state=state,
         action=action,
-        next_state=rng.integers(states, size=len(state)),
+        next_state=rng.integers(state // 2 * 2 if one_way else 0, states, len(state)),
         probability=rng.dirichlet(np.ones(outcomes), legal.sum()).ravel(),
         reward=reward * (rng.random(size) < 0.6),
         terminal=rng.random(len(state)) < ending,

@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
-from morlrun.arrays import FloatArray
-from morlrun.dp.lattice import firsts, ranges
+from morlrun.arrays import FloatArray, IntArray
+from morlrun.dp.lattice import STEP_COST
 from morlrun.dp.table import FINEST
 from morlrun.envs.model import TabularTask
 
-# A step takes about as long as this many transitions, however few it has.
-_STEP_COST = 1000
+_FINEST_POWER = -10  # of two: the first grid after the exact one
 _HUGE = 1e18
 
 
@@ -21,8 +20,22 @@ def bytes_needed(task: TabularTask, transitions: float) -> float:
 
 def grids_down_to(task: TabularTask, coarsest: float) -> FloatArray:
     """Cells `[grids, objectives]`, from the finest up to `coarsest` times the largest reward."""
-    shares = np.append(FINEST, 2.0 ** np.arange(-10, math.log2(coarsest) + 0.25, 0.5))
+    shares = np.append(FINEST, 2.0 ** np.arange(_FINEST_POWER, math.log2(coarsest) + 0.25, 0.5))
     return np.outer(shares, task.reward_scale)
+
+
+def finest_grid(task: TabularTask, coarsest: float, steps: int, room: float) -> FloatArray | None:
+    """The cell `[objectives]` of the finest grid that should fit in `room` transitions, if any."""
+    cells = grids_down_to(task, coarsest)
+    fits = estimate_transitions(task, cells, steps, room) <= room
+    return cells[fits.argmax()] if fits.any() else None
+
+
+def _ranges(first: IntArray, end: IntArray) -> tuple[IntArray, IntArray]:
+    """Every index of the ranges `first[i]:end[i]` in turn, after the i that each belongs to."""
+    counts = end - first
+    owner = np.repeat(np.arange(len(first)), counts)
+    return owner, np.arange(len(owner)) + (first - np.cumsum(counts) + counts)[owner]
 
 
 def _units(task: TabularTask) -> FloatArray:
@@ -62,8 +75,8 @@ def estimate_transitions(
             simplex = np.minimum(simplex * (slack / spacing[:, i] + i + 1) / (i + 1), _HUGE)
         in_cells = np.minimum(box, simplex)
         nodes = np.where(in_cells < paths[:, None], in_cells * pieces, paths[:, None])
-        totals += ((end - first)[:, None] * nodes).sum(axis=0) + _STEP_COST
-        owner, outcomes = ranges(first, end)
+        totals += ((end - first)[:, None] * nodes).sum(axis=0) + STEP_COST
+        owner, outcomes = _ranges(first, end)
         order = np.flatnonzero(~terminal[outcomes])
         if totals.min() > limit or not len(order):
             break
@@ -71,7 +84,7 @@ def estimate_transitions(
         owner, outcomes = owner[order], outcomes[order]
         paid = task.gamma**t * reward[outcomes] / task.reward_scale
         gains = np.column_stack((paid, -paid, paid.sum(axis=1), pays[outcomes]))
-        groups = firsts(next_state[outcomes])
+        groups = np.flatnonzero(np.diff(next_state[outcomes], prepend=-1))
         states = next_state[outcomes[groups]].astype(np.int64)
         most = np.maximum.reduceat(most[owner] + gains, groups)
         paths = np.minimum(np.add.reduceat(paths[owner], groups), _HUGE)

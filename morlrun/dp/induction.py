@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from morlrun.arrays import BoolArray, FloatArray, IntArray
 from morlrun.compiled import compiled
@@ -94,9 +95,33 @@ def _sweep_forward(
     return mass
 
 
+@compiled()
+def _values_at(
+    moves: SparseTransitions,
+    pay: FloatArray,
+    gamma: float,
+    steps_left: IntArray,
+    states: IntArray,
+    n_states: int,
+) -> FloatArray:
+    values, spare, best = np.zeros(n_states), np.empty(n_states), np.empty(n_states, np.uint32)
+    found, swept = np.empty(len(states)), 0
+    for row in range(len(states) - 1, -1, -1):
+        while swept < steps_left[row]:
+            back_up(moves, pay, gamma, values, spare, best)
+            values, spare, swept = spare, values, swept + 1
+        found[row] = values[states[row]]
+    return found
+
+
+def discounted_spans(gamma: float, steps: ArrayLike) -> FloatArray:
+    """1 + gamma + ... + gamma^(steps - 1), for each of `steps`."""
+    counts = np.asarray(steps, np.float64)
+    return counts if gamma == 1 else np.expm1(counts * np.log(gamma)) / (gamma - 1)
+
+
 def discounted_steps(gamma: float, steps: int) -> float:
-    """1 + gamma + ... + gamma^(steps - 1)."""
-    return float(steps if gamma == 1 else np.expm1(steps * np.log(gamma)) / (gamma - 1))
+    return float(discounted_spans(gamma, steps))
 
 
 def steps_that_matter(task: TabularTask, neglected: float) -> int:
@@ -178,14 +203,17 @@ class Induction:
             self.spend(count * self.sweep_cost)
         return values
 
-    def extrapolate(self, pay: FloatArray, values: FloatArray, steps: int) -> FloatArray:
-        """A bound on `values` after `steps` more backups: none adds more than the first does,
-        discounted.
-        """
+    def values_at(self, pay: FloatArray, steps_left: IntArray, states: IntArray) -> FloatArray:
+        """The optimal value of each of `states`, whose `steps_left` descend."""
+        task = self.task
+        self.spend(int(steps_left[0]) * self.sweep_cost)
+        return _values_at(self.moves, pay, task.gamma, steps_left, states, task.n_states)
+
+    def rise(self, pay: FloatArray, values: FloatArray) -> float:
+        """The most that a backup adds to `values`. No later one adds more than that, discounted."""
         backed_up, best = np.empty_like(values), np.empty(len(values), np.uint32)
         back_up(self.moves, pay, self.task.gamma, values, backed_up, best)
-        rise = (backed_up - values)[self.acting].max(initial=0 if self.ends else -np.inf)
-        return values + float(rise) * discounted_steps(self.task.gamma, steps)
+        return float((backed_up - values)[self.acting].max(initial=0 if self.ends else -np.inf))
 
     def forward(
         self, mass: FloatArray, steps: int, policy: IntArray

@@ -60,9 +60,20 @@ class LinearSolver:
         task, pay = self.task, self.model.scalarised(weights)
         if stationary:
             best = self._stationary.solve(pay, budget)
-            return LinearPolicy(best[None], self._stationary.ceiling(pay), True)
+            ceilings = self._stationary.ceiling(pay, task.horizon, np.arange(task.n_states))
+            return LinearPolicy(best[None], ceilings, True)
         moves = np.empty((task.horizon, task.n_states), np.uint32)
         return LinearPolicy(moves, self.model.backward(pay, task.horizon, moves), False)
+
+    def ceilings(
+        self, weights: FloatArray, steps_left: IntArray, states: IntArray, budget: float
+    ) -> FloatArray:
+        """The most that a policy can earn from each of `states`, whose `steps_left` descend."""
+        pay = self.model.scalarised(weights)
+        if self.task.horizon * self.model.sweep_cost <= budget:
+            return self.model.values_at(pay, steps_left, states)
+        self._stationary.solve(pay, budget)
+        return self._stationary.ceiling(pay, steps_left, states)
 
     def mean_return(self, policy: LinearPolicy, mass: FloatArray, budget: float) -> FloatArray:
         """What a policy earns `[objectives]` from `mass` `[states]`."""

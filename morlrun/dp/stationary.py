@@ -6,7 +6,13 @@ import numpy as np
 
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.compiled import compiled
-from morlrun.dp.induction import Induction, SparseTransitions, back_up, discounted_steps
+from morlrun.dp.induction import (
+    Induction,
+    SparseTransitions,
+    back_up,
+    discounted_spans,
+    discounted_steps,
+)
 
 
 class Convergence(NamedTuple):
@@ -107,13 +113,14 @@ class Stationary:
             if unsettled <= tolerance or model.work >= limit:
                 return best
 
-    def ceiling(self, pay: FloatArray) -> FloatArray:
-        """A proven bound `[states]` on the values over the task's horizon, settled or not."""
-        model = self._model
-        horizon, lowest = model.task.horizon, self.values[model.acting].min()
-        lift = model.task.gamma**horizon * (-lowest if not model.ends else max(-lowest, 0))
-        lifted = model.extrapolate(pay, self.values, horizon) + lift
-        return np.asarray(np.minimum(lifted, model.extrapolate(pay, self.values - lowest, horizon)))
+    def ceiling(self, pay: FloatArray, steps: int | IntArray, states: IntArray) -> FloatArray:
+        """A proven bound on the value of `steps` steps from each of `states`, settled or not."""
+        model, values = self._model, self.values
+        span, lowest = discounted_spans(model.task.gamma, steps), values[model.acting].min()
+        lift = model.task.gamma**steps * (-lowest if not model.ends else max(-lowest, 0))
+        lifted = values[states] + model.rise(pay, values) * span + lift
+        lowered = values[states] - lowest + model.rise(pay, values - lowest) * span
+        return np.asarray(np.minimum(lifted, lowered))
 
     def mean_return(self, best: IntArray, mass: FloatArray, budget: float) -> FloatArray:
         """The return `[objectives]` from `mass`. Past the budget, the latest rate is carried on."""

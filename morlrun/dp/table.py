@@ -4,7 +4,6 @@ Stored policies hold these keys, so `key_of` and its constants are part of the s
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,17 +30,11 @@ class ActionTable(NamedTuple):
     actions: IntArray  # [entries], int32
 
 
-def table_of(cell: FloatArray, layers: Sequence[tuple[IntArray, IntArray]]) -> ActionTable:
-    """From each step's sorted keys and their actions."""
-    return ActionTable(
-        cell,
-        np.cumsum([0, *(len(keys) for keys, _ in layers)]),
-        np.concatenate([np.empty(0, np.uint64), *(keys for keys, _ in layers)]),
-        np.concatenate([np.empty(0, np.int32), *(a for _, a in layers)], dtype=np.int32),
-    )
+def empty_table(cell: FloatArray) -> ActionTable:
+    return ActionTable(cell, np.zeros(1, np.int64), np.empty(0, np.uint64), np.empty(0, np.int32))
 
 
-@compiled()
+@compiled(forceinline=True)
 def key_of(state: int, accrued: FloatArray, cell: FloatArray) -> np.uint64:
     """A 64-bit hash of the state and the cell."""
     key = np.uint64(state) * _MIX

@@ -1,10 +1,10 @@
 """The bound on any tabular task: by Jensen's inequality, the best welfare of a mean return."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from morlrun.arrays import FloatArray
+from morlrun.arrays import BoolArray, FloatArray, IntArray
 from morlrun.dp.induction import Tick, discounted_steps, return_extent
 from morlrun.dp.linear import EVALUATING_SHARE, SOLVING_SHARE, LinearSolver
 from morlrun.envs.model import TabularTask
@@ -32,23 +32,59 @@ class Relaxation(NamedTuple):
     """The one that proves it."""
 
 
-class _Responder:
-    """Dynamic programming on a cut's weights, with rewards that the cut is valid for."""
+class _Concave(NamedTuple):
+    """A task in a form on which cuts hold, although clipping at 0 is not concave.
 
-    def __init__(self, task: TabularTask, welfare: Welfare, tick: Tick) -> None:
-        reward, self._shift = task.transitions.reward, task.shift
-        worst = discounted_steps(task.gamma, task.horizon) * reward.min(axis=0, initial=0)
-        clipped = (self._shift + worst < 0) & welfare.clips
-        # Clipping breaks concavity. With no chance involved, an episode scores either 0 or at
-        # most the cut. Otherwise a gamble could gain from it, so the losses are left out.
-        self._may_forfeit = bool(
+    With no chance involved, an episode scores either 0 or at most the cut: it `may_forfeit`.
+    Otherwise a gamble could gain from clipping, so the losses of the `raised` objectives go.
+    """
+
+    may_forfeit: bool
+    raised: BoolArray  # [objectives]
+
+    @classmethod
+    def of(cls, task: TabularTask, welfare: Welfare, least_accrued: FloatArray) -> Self:
+        worst = task.transitions.reward.min(axis=0, initial=0)
+        clipped = welfare.clips & (
+            least_accrued + discounted_steps(task.gamma, task.horizon) * worst < 0
+        )
+        forfeits = bool(
             clipped.any() and task.deterministic and welfare.vanishes_with_any_objective
         )
-        self.true_rewards = self._may_forfeit or not clipped.any()
-        if not self.true_rewards:
-            reward = np.where(clipped, np.maximum(reward, 0), reward)
-            self._shift = np.where(clipped, np.maximum(self._shift, 0), self._shift)
-        self.solver, self._task = LinearSolver(task, tick, reward), task
+        return cls(forfeits, clipped & (not forfeits))
+
+    def without_losses(self, rewards: FloatArray) -> FloatArray:
+        return (
+            np.where(self.raised, np.maximum(rewards, 0), rewards) if self.raised.any() else rewards
+        )
+
+
+def cut_heights(
+    task: TabularTask,
+    welfare: Welfare,
+    cut: Cut,
+    steps: IntArray,
+    states: IntArray,
+    accrued: FloatArray,
+    budget: int,
+    tick: Tick,
+) -> FloatArray:
+    """The bound that a cut gives at each of some ascending `steps`, `states` and `accrued`."""
+    form = _Concave.of(task, welfare, accrued.min(axis=0))
+    solver = LinearSolver(task, tick, form.without_losses(task.transitions.reward))
+    coming = solver.ceilings(cut.weights, task.horizon - steps, states, budget)
+    heights = cut.offset + np.einsum("no,o->n", form.without_losses(accrued), cut.weights)
+    heights += task.gamma**steps * coming
+    return np.asarray(np.maximum(heights, 0) if form.may_forfeit else heights)
+
+
+class _Responder:
+    """Dynamic programming on a cut's weights."""
+
+    def __init__(self, task: TabularTask, welfare: Welfare, tick: Tick) -> None:
+        self._task, self.form = task, _Concave.of(task, welfare, task.shift)
+        self._shift = self.form.without_losses(task.shift)
+        self.solver = LinearSolver(task, tick, self.form.without_losses(task.transitions.reward))
 
     def respond(self, cut: Cut, stationary: bool = False, budget: float = 0) -> Response:
         policy = self.solver.policy(cut.weights, stationary, SOLVING_SHARE * budget)
@@ -60,20 +96,31 @@ class _Responder:
         """The ceiling from sweeping only the last `steps` steps, and keeping no policy."""
         model, pay = self.solver.model, self.solver.model.scalarised(cut.weights)
         values = model.backward(pay, steps, np.empty((1, self._task.n_states), np.uint32))
-        return self._at_starts(cut, model.extrapolate(pay, values, self._task.horizon - steps))[0]
+        rest = discounted_steps(self._task.gamma, self._task.horizon - steps)
+        return self._at_starts(cut, values + model.rise(pay, values) * rest)[0]
 
     def _at_starts(self, cut: Cut, values: FloatArray) -> tuple[float, FloatArray]:
         """The cut's mean height, and the mass `[states]` of the starts that do not forfeit."""
         task = self._task
         heights = cut.offset + cut.weights @ self._shift + values[task.starts]
-        chance = task.start_probability * ~(self._may_forfeit & (heights < 0))
+        chance = task.start_probability * ~(self.form.may_forfeit & (heights < 0))
         mass = np.bincount(task.starts, chance, task.n_states).astype(np.float64)
         return float((chance * heights).sum()), mass
 
 
-def relax(task: TabularTask, welfare: Welfare, tick: Tick, budget: int = WORK_BUDGET) -> Relaxation:
-    """The tightest bound that `budget` arithmetic steps find. The welfare must be concave."""
-    responder, master = _Responder(task, welfare, tick), MasterProblem(welfare, return_extent(task))
+def relax(
+    task: TabularTask,
+    welfare: Welfare,
+    tick: Tick,
+    budget: int = WORK_BUDGET,
+    extent: FloatArray | None = None,
+) -> Relaxation:
+    """The tightest bound that `budget` arithmetic steps find. The welfare must be concave.
+
+    The cut holds for returns up to `extent` `[objectives]` in size; by default, the task's own.
+    """
+    responder = _Responder(task, welfare, tick)
+    master = MasterProblem(welfare, return_extent(task) if extent is None else extent)
     solver, model = responder.solver, responder.solver.model
     horizon, linear = task.horizon, welfare.is_linear
     rounds = 1 if linear else _LIKELY_ROUNDS + _LIKELY_ROUNDS_PER_OBJECTIVE * len(task.objectives)
@@ -101,7 +148,7 @@ def relax(task: TabularTask, welfare: Welfare, tick: Tick, budget: int = WORK_BU
         proof = last if last.ceiling < proof.ceiling else proof
 
     ceiling, cut = proof
-    certain = task.deterministic and len(task.starts) == 1 and responder.true_rewards
+    certain = task.deterministic and len(task.starts) == 1 and not responder.form.raised.any()
     best_played = welfare.value(master.columns).max(initial=-np.inf) if certain else -np.inf
     reached = bool(best_played >= ceiling - _ROUNDING * abs(ceiling))
     return Relaxation(float(ceiling), (linear and swept) or reached, cut)

@@ -3,13 +3,18 @@ import pytest
 from pytest import approx
 from scipy.optimize import linprog
 
+from morlrun.algos.base import Training
+from morlrun.dp.lattice import solve_lattice
+from morlrun.dp.structure import components
 from morlrun.envs.model import TabularTask
 from morlrun.optimum.bound import best_possible
+from morlrun.optimum.branching import branching_bound
 from morlrun.optimum.cuts import tangent
+from morlrun.optimum.losses import bound_with_losses
 from morlrun.optimum.relaxation import relax
 from tests import exact
 from tests.components import component
-from tests.random_tasks import OWN_WELFARES, WELFARES, Best, one_state, random_task
+from tests.random_tasks import OWN_WELFARES, WELFARES, Best, one_state, random_task, sampled_welfare
 
 NASH, EGALITARIAN = WELFARES["nash"], WELFARES["egalitarian"]
 
@@ -68,16 +73,60 @@ def test_the_taxi_bounds(layout, welfare, expected):
     assert best_possible(task, welfare) == (approx(expected, rel=1e-3), False)
 
 
-@pytest.mark.parametrize("name", [*WELFARES, *OWN_WELFARES])
-def test_the_bound_is_never_below_the_optimum_and_equals_it_where_it_says_so(name):
-    welfare = {**WELFARES, **OWN_WELFARES}[name]
+def every_bound(task, welfare):
+    """Each method's own bound, also where a better one would be reported."""
+    relaxed, tick = relax(task, welfare, lambda: None), lambda: None
+    return {
+        "relaxation": relaxed.ceiling,
+        "spent relaxation": relax(task, welfare, tick, budget=1).ceiling,
+        "branching": branching_bound(task, welfare, components(task), relaxed.cut, tick),
+        "losses": bound_with_losses(task, welfare, tick),
+        "grid": solve_lattice(
+            task, welfare, task.reward_scale / 3, task.horizon, 1e7, tick
+        ).ceiling,
+    }
+
+
+@pytest.mark.parametrize("name", [*WELFARES, *OWN_WELFARES, "convex"])
+def test_a_small_task_gets_its_optimum(name):
+    welfare = {**WELFARES, **OWN_WELFARES, "convex": Best()}[name]
     for seed in range(40):
         task = varied_task(seed)
-        optimum, bound = exact.optimum(task, welfare), best_possible(task, welfare)
-        assert bound.value >= optimum - 1e-9, seed
-        assert not bound.exact or bound.value == approx(optimum, abs=1e-8), seed
-        assert bound.exact or name != "utilitarian"
-        assert relax(task, welfare, lambda: None, budget=1)[0] >= optimum - 1e-9, seed
+        expected = approx(exact.optimum(task, welfare), abs=1e-7)
+        assert best_possible(task, welfare) == (expected, True), seed
+
+
+@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 100), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", [*WELFARES, *OWN_WELFARES])
+def test_no_bound_is_below_the_optimum(name, seeds, monkeypatch):
+    welfare = {**WELFARES, **OWN_WELFARES}[name]
+    monkeypatch.setattr("morlrun.optimum.losses._MOST_POINTS", 40)
+    monkeypatch.setattr("morlrun.optimum.branching._RELAXED_LEAVES", 4)
+    for seed in seeds:
+        # Small budgets leave leaves at every depth, and stationary policies to bound them.
+        monkeypatch.setattr("morlrun.optimum.branching._TRANSITIONS", 1100 * (seed % 4))
+        monkeypatch.setattr("morlrun.optimum.branching._WORK_PER_LEAF", 10 ** (1 + 3 * (seed % 3)))
+        monkeypatch.setattr("morlrun.optimum.branching._FEW_STEPS", 100 * (seed % 5 > 1))
+        task = varied_task(seed, states=6, one_way=seed % 5 < 3)
+        optimum = exact.optimum(task, welfare)
+        for method, value in every_bound(task, welfare).items():
+            assert value >= optimum - 1e-9, (seed, method)
+
+
+def test_losses_that_chance_cannot_undo_are_counted_at_any_horizon():
+    rewards = [[10, -9], [0, 0], [-9, 11], [0, 0], [1, 1]]
+    odds = {"actions": [0, 0, 1, 1, 2], "probability": [0.9, 0.1, 0.9, 0.1, 1]}
+    assert best_possible(one_state(rewards, horizon=3000, **odds), NASH).value == approx(3000, 1e-3)
+
+
+def test_a_grid_that_rounds_up_tightens_the_bound_where_no_sums_coincide(monkeypatch):
+    monkeypatch.setattr("morlrun.optimum.bound.EXACT_TRANSITIONS", 0)
+    task = random_task(5, states=3, horizon=18, whole=False, ending=0)
+    value, is_exact = best_possible(task, EGALITARIAN)
+    policy = component("algo", "ravi").train(task, EGALITARIAN, Training(0))
+    assert not is_exact
+    assert value <= 1.02 * sampled_welfare(task, EGALITARIAN, policy, 20_000)
+    assert value <= 0.95 * relax(task, EGALITARIAN, lambda: None).ceiling
 
 
 @pytest.mark.parametrize("welfare", [EGALITARIAN, OWN_WELFARES["own minimum"]])
@@ -85,7 +134,9 @@ def test_the_bound_is_the_linear_programme_also_for_a_kink_of_ones_own(welfare):
     for seed in range(20):
         task = varied_task(seed, horizon=6)
         expected = best_minimum_of_means(task)
-        assert expected - 1e-7 <= best_possible(task, welfare).value <= expected + 0.005, seed
+        assert expected - 1e-7 <= relax(task, welfare, lambda: None).ceiling <= expected + 0.005, (
+            seed
+        )
 
 
 def test_any_budget_gives_a_valid_bound_on_a_long_horizon():
@@ -107,21 +158,22 @@ def test_a_cut_taken_on_a_kink_still_lies_above_the_welfare():
 
 def test_a_gamble_that_clipping_makes_worthwhile_is_covered():
     gamble = one_state([[4, 4], [-100, -100]], actions=[0, 0], probability=0.5, horizon=1)
-    assert best_possible(gamble, NASH).value == approx(2)
+    assert relax(gamble, NASH, lambda: None).ceiling == approx(2)
 
 
 def test_certain_costs_are_not_left_out():
-    assert best_possible(one_state([[3, -1], [-1, 3]], horizon=2), NASH).value == approx(2, 1e-4)
+    task = one_state([[3, -1], [-1, 3]], horizon=2)
+    assert relax(task, NASH, lambda: None).ceiling == approx(2, 1e-4)
 
 
 @pytest.mark.parametrize("width", [2, 50])
 def test_nash_with_many_objectives_on_very_different_scales(width):
     task = one_state(np.diag(np.geomspace(1e-9, 1e9, width)), horizon=100)
-    assert best_possible(task, NASH).value == approx(100 / width, rel=1e-4)
+    assert relax(task, NASH, lambda: None).ceiling == approx(100 / width, rel=1e-4)
 
 
-def test_there_is_no_bound_without_concavity_or_without_a_model():
-    assert best_possible(random_task(0), Best()) is None
+def test_there_is_no_bound_without_a_model_nor_on_a_large_task_without_concavity():
+    assert best_possible(random_task(0, horizon=5000), Best()) is None
     recommender = component("env", "recsys", dataset=component("dataset", "synthetic")).build(0)
     assert not isinstance(recommender, TabularTask)
     assert best_possible(recommender, NASH) is None

@@ -33,7 +33,7 @@ from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray, NamedArray
 from morlrun.dp.grids import estimate_transitions, grids_down_to
 from morlrun.dp.induction import Tick, steps_that_matter
 from morlrun.dp.lattice import solve_lattice
-from morlrun.dp.table import ActionTable, table_of
+from morlrun.dp.table import ActionTable, empty_table
 from morlrun.envs.model import TabularTask
 from morlrun.optimum.cuts import Cut
 from morlrun.welfare.base import Welfare
@@ -63,7 +63,7 @@ def make_plan(
         controller_of(task, policies, setpoint_of(task, mixture), GAINS[0]),
         0 if optimal else steps / 10 if task.deterministic else steps,
     )
-    empty = table_of(task.reward_scale, [])
+    empty = empty_table(task.reward_scale)
     if len(table.keys) and not optimal:
         without = simulator.score(empty, controller, steps)
         searched = empty if without > simulator.score(table, controller, steps) else searched
@@ -109,8 +109,8 @@ def _search_lattice(
         cell = cells[fits.argmax()]
         solution = solve_lattice(task, welfare, cell, steps, 2 * room, tick)
         if solution is not None:
-            return solution.table, solution.error == 0
-    return table_of(task.reward_scale, []), False
+            return solution.lattice.table(), solution.error == 0
+    return empty_table(task.reward_scale), False
 
 
 class PlannedPolicy(Policy):

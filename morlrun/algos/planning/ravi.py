@@ -65,7 +65,7 @@ class Ravi(Algorithm):
         if solution is None:
             raise self._too_large()
         training.report(grid_error=solution.error)
-        return GridPolicy(solution.table._asdict())
+        return GridPolicy(solution.lattice.table()._asdict())
 
     def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
         return GridPolicy(arrays)

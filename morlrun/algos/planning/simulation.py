@@ -8,7 +8,7 @@ from morlrun.algos.planning.gpi import Controller, ControllerGains, act
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.compiled import compiled
 from morlrun.dp.induction import Tick, discounts_of, steps_that_matter
-from morlrun.dp.table import ActionTable, table_of
+from morlrun.dp.table import ActionTable, empty_table
 from morlrun.envs.model import TabularTask
 from morlrun.envs.stepping import sample_outcome
 from morlrun.envs.transitions import Transitions
@@ -81,7 +81,7 @@ class Simulator:
     def tuned(self, controller: Controller, steps: float) -> Controller:
         """With the best gains, by successive halving in rounds of about `steps` steps."""
         candidates = [controller._replace(gains=gains) for gains in GAINS]
-        empty = table_of(self._task.reward_scale, [])
+        empty = empty_table(self._task.reward_scale)
         for kept in _SURVIVORS:
             each = steps / len(candidates)
             scores = np.array(

@@ -3,7 +3,6 @@ from pytest import approx
 
 from morlrun.algos.base import Training
 from morlrun.errors import NotApplicableError
-from morlrun.optimum.bound import best_possible
 from tests import exact
 from tests.components import component
 from tests.random_tasks import WELFARES, Best, one_state, random_task
@@ -49,7 +48,6 @@ def test_ravi_refuses_a_gamble_that_is_fair_only_on_average():
     task = one_state(
         [[10, 0], [0, 10], [1, 1]], actions=[0, 0, 1], probability=[0.5, 0.5, 1], horizon=1
     )
-    assert best_possible(task, NASH).value == approx(5)
     assert solve(task, NASH) == (approx(1), 0)
 
 
