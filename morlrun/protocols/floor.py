@@ -21,7 +21,7 @@ _SUITED = {
     Capability.FINITE_STATES: ["explore_plan", "nsw_q"],
     Capability.RECOMMENDATION: ["mf_rerank", "maca"],
 }
-_SUITED_OTHERWISE = ["nsw_dqn", "maca"]
+_SUITED_OTHERWISE = ["ppo", "nsw_dqn"]
 
 _played: WeakKeyDictionary[Task, dict[str, Lazy[FloatArray]]] = WeakKeyDictionary()
 _lock = threading.Lock()
@@ -32,7 +32,7 @@ def random_floor(task: Task, welfare: Welfare, protocol: Protocol) -> Floor | No
     if not isinstance(protocol, Rollouts):
         return None
     episodes = protocol.episodes and min(protocol.episodes, _MOST_EPISODES)
-    plain = protocol.model_copy(update={"episodes": episodes, "learn": False, "tallies": False})
+    plain = Rollouts(episodes=episodes, split=protocol.split, learn=False, tallies=False, shown=[])
 
     def play() -> FloatArray:
         rng = random_stream(0, Stream.EVALUATION)
