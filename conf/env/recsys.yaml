@@ -17,3 +17,5 @@ max_candidates: 2500  # users with more keep a random sample
 factors: 8  # of the model of taste
 revise: true  # whether each answer revises the model of the user's taste
 shortlist: 1  # the likeliest items of each group that learners and mf_rerank choose from
+inputs: features  # what learners read: features of a shortlist, or embeddings of every candidate
+feature_centres: null  # subtracted from four features; null derives them from the data

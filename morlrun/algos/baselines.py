@@ -7,11 +7,18 @@ import numpy as np
 from pydantic import Field
 
 from morlrun.algos.base import Algorithm, Policy, Training
+from morlrun.algos.greedy import (
+    RETURN_FLOOR,
+    PricedPolicy,
+    ShortlistPolicy,
+    StreamOraclePolicy,
+    fit_prices,
+)
 from morlrun.algos.rollout import returns_of
 from morlrun.algos.selection import smoothed_best
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray, NamedArrays
 from morlrun.envs.base import Capability, Task
-from morlrun.envs.recsys.features import marginal_gain
+from morlrun.envs.recsys.features import Shortlist, marginal_gain
 from morlrun.envs.recsys.scoring import fairness_gains
 from morlrun.welfare.base import Welfare
 
@@ -115,29 +122,18 @@ class OraclePolicy(RankingPolicy):
         return np.where(users.answers(*offered), gain, gains.min() - 1)
 
 
-class RerankPolicy(Policy):
-    """Takes the best `chance * (1 + sum over objectives of strength * marginal gain)`."""
-
-    makes_lists = True
+class RerankPolicy(ShortlistPolicy):
+    """An item is worth `1 + sum over objectives of strength * marginal gain`."""
 
     def __init__(self, task: "RecsysTask", strengths: dict[str, float]) -> None:
-        self._task, self._strengths = task, strengths
+        super().__init__(task)
+        self._strengths = strengths
 
-    def act(
-        self,
-        observation: AnyArray,
-        accrued: FloatArray,
-        t: int,
-        mask: BoolArray,
-        rng: np.random.Generator,
-    ) -> IntArray:
-        shortlist = self._task.shortlist(observation)
-        bonus = sum(
-            strength * marginal_gain(self._task.scoring, objective, shortlist)
+    def worth(self, shortlist: Shortlist, accrued: FloatArray, t: int) -> FloatArray | float:
+        return 1 + sum(
+            strength * marginal_gain(self.task.scoring, objective, shortlist)
             for objective, strength in self._strengths.items()
         )
-        best = np.where(shortlist.mask, shortlist.chance * (1 + bonus), -np.inf).argmax(axis=1)
-        return np.asarray(shortlist.actions[np.arange(len(best)), best])
 
     def arrays(self) -> NamedArrays:
         return {name: np.array([strength]) for name, strength in self._strengths.items()}
@@ -155,10 +151,9 @@ def tune_strengths(
         episodes = task.start(count, rng, "validation")
         returns = returns_of(RerankPolicy(task, strengths), task, episodes, rng)
         training.advance(count * task.horizon, share_done)
-        # One episode rarely reaches every group, so those objectives are judged on average.
-        if "per_group" in task.settings.objectives:
-            returns = returns.mean(axis=0)
-        return float(welfare.value(returns).mean())
+        # In a stream a group may get nothing at any strength, and the welfare would then be flat.
+        floor = RETURN_FLOOR * task.reward_scale * task.is_stream
+        return float(welfare.value(welfare.floored(returns, floor)).mean())
 
     strengths = dict.fromkeys(objectives, 0.0)
     turns = objectives * min(len(objectives), 2)
@@ -212,7 +207,8 @@ class Oracle(Ranker):
         return ["oracle: a ceiling that sees the answers"]
 
     def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
-        return OraclePolicy(cast("RecsysTask", task))
+        recsys = cast("RecsysTask", task)
+        return StreamOraclePolicy(recsys, welfare) if recsys.is_stream else OraclePolicy(recsys)
 
 
 class MfRerank(Ranker):
@@ -222,6 +218,9 @@ class MfRerank(Ranker):
 
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
         recsys = cast("RecsysTask", task)
+        by_group = "per_group" in recsys.settings.objectives and not recsys.is_stream
+        if by_group and self.strength is None:
+            return PricedPolicy(recsys, fit_prices(recsys, welfare, training))
         named = ["propfair" if each == "per_group" else each for each in recsys.settings.objectives]
         others: list[str] = sorted(set(named) - {"accuracy"})
         if self.strength is None:
@@ -229,5 +228,7 @@ class MfRerank(Ranker):
         return RerankPolicy(recsys, dict.fromkeys(others, self.strength))
 
     def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
+        if "prices" in arrays:
+            return PricedPolicy(cast("RecsysTask", task), arrays["prices"])
         strengths = {name: float(np.squeeze(array)) for name, array in sorted(arrays.items())}
         return RerankPolicy(cast("RecsysTask", task), strengths)

@@ -5,7 +5,7 @@ import hashlib
 import json
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +15,9 @@ from safetensors.numpy import save_file
 
 from morlrun.arrays import section
 from morlrun.datasets.base import Dataset, Grouping, Interactions, Rows
-from morlrun.files import replacing
+from morlrun.files import file_digest, replacing
 from morlrun.readers.files import Source, reading
-from morlrun.settings import InputPath, file_digest
+from morlrun.settings import InputPath
 from morlrun.sharing import Recent
 
 _ARRAYS = ("user", "item", "rating", "time", "item_time")
@@ -56,16 +56,10 @@ class FileDataset(Dataset):
         return _recent.get(path, read, _KEPT_IN_MEMORY)
 
 
-@cache
-def _digest(path: Path, *version: int) -> str:
-    return file_digest(path)
-
-
 def _content_digest(source: Source) -> str:
     path = source if isinstance(source, Path) else Path(str(source.root.filename))
     with reading(path):
-        status = path.stat()
-        return _digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+        return file_digest(path)
 
 
 def _cached(path: Path, prepare: Callable[[], Interactions]) -> Interactions:

@@ -42,10 +42,10 @@ def make_lists(
     batches, done = [], 0
     for task in catalogue.tasks(users, k):
         batch = np.arange(task.population("test"))
-        episodes = task.start(len(batch), rng)
+        played, episodes = catalogue.episodes(task, rng)
         if not episodes.finished.all():
-            returns_of(load(task), task, episodes, rng)
-        items = episodes.observation[:, 1 : 1 + k]
+            returns_of(load(played), played, episodes, rng)
+        items = episodes.slates()[: len(batch)]
         hits = task.users().answers(batch[:, None], items) & (items >= 0)
         relevance = np.take_along_axis(task.relevance, items, axis=1)
         batches.append(Lists(items, relevance, hits, np.diff(task.wanted.indptr)))

@@ -6,13 +6,11 @@ It imports pyarrow, so a module that a YAML file names imports it inside a metho
 from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from morlrun.arrays import FloatArray
 from morlrun.errors import UserError
 from morlrun.readers.cells import Texts
 from morlrun.readers.csv_layout import Layout, column_key, find_layout, records
@@ -20,11 +18,6 @@ from morlrun.readers.csv_table import Table, shown
 from morlrun.readers.files import Source, open_bytes, open_text, reading, unzipped
 
 _BLOCK_BYTES = 4 << 20
-
-
-def read_numbers(path: Path) -> tuple[tuple[str, ...], FloatArray]:
-    table = read_table(path)
-    return table.names, table.all_numbers()
 
 
 def read_table(

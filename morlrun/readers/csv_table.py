@@ -22,8 +22,7 @@ from morlrun.readers.cells import (
     to_numbers,
     to_seconds,
 )
-from morlrun.readers.csv_layout import Layout, column_key, records
-from morlrun.readers.csv_layout import loosely as loosely
+from morlrun.readers.csv_layout import Layout, column_key, loosely, records
 from morlrun.readers.files import Source, open_text
 
 ROW_NUMBERS = {"#", "fruit", "id", "index", "leaf", "no", "no.", "nr", "number", "row"}

@@ -5,6 +5,7 @@ same whatever the size of the catalogue.
 """
 
 import math
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from morlrun.compiled import compiled
 from morlrun.recommender.posterior import Calibration, UserPosterior
 
 _LEAST_Z = -30.0  # below it the normal density underflows
+_ALL_LEGAL = np.ones((0, 0), np.bool_)
 
 
 class Offer(NamedTuple):
@@ -43,7 +45,22 @@ class Shortlister:
         self.calibration, self._posterior, self._offer = calibration, posterior, offer
         self._biases = biases.astype(np.float32)
         self._pool = np.full((len(known), *shape), -1, np.int32)
-        _fill_pool(offer, known, posterior, group, self._biases, self._pool)
+        self._group = group
+        _fill_pool(offer, known, _ALL_LEGAL, posterior, group, self._biases, self._pool)
+
+    def narrowed(self, users: IntArray, legal: BoolArray) -> "Shortlister":
+        """For these users, renumbered from 0, and only their `legal` `[users, actions]`."""
+        other, (first, size, item), posterior = copy(self), self._offer, self._posterior
+        other._offer = Offer(first[users], size[users], item)
+        other._posterior = posterior._replace(
+            fold=posterior.fold[users],
+            mean=posterior.mean[users],
+            covariance=posterior.covariance[users],
+        )
+        other._pool = np.full((len(users), *self._pool.shape[1:]), -1, np.int32)
+        known, ranked = np.empty((len(users), 0), np.int32), (self._group, self._biases)
+        _fill_pool(other._offer, known, legal, other._posterior, *ranked, other._pool)
+        return other
 
     def __call__(
         self, users: IntArray, shown: IntArray, accepted: BoolArray, revise: bool, per_ranking: int
@@ -87,6 +104,7 @@ def _normal_cdf(value: float) -> float:
 def _fill_pool(
     offer: Offer,
     known: IntArray,
+    legal: BoolArray,
     posterior: UserPosterior,
     group: IntArray,
     biases: FloatArray,
@@ -102,6 +120,8 @@ def _fill_pool(
         items, taste = posterior.items[posterior.fold[user]], posterior.mean[user]
         scores[:] = -np.inf
         for action in range(offer.size[user]):
+            if legal.size and not legal[user, action]:
+                continue
             item = offer.item[offer.first[user] + action]
             rating = _predict(items, item, taste)
             for lean in range(len(biases)):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from morlrun.errors import MissingDataError, UserError
-from morlrun.settings import file_digest
+from morlrun.files import file_digest
 from tests.components import component
 
 RATINGS = [(5, 20, 4, 900000002), (5, 10, 3, 900000001), (9, 20, 1, 900000003)]

@@ -10,12 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from morlrun.arrays import BoolArray, FloatArray, IntArray
-from morlrun.envs.base import Episodes, Split
-from morlrun.envs.recsys.task import RecsysEpisodes, RecsysTask
+from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from morlrun.envs.base import Split
+from morlrun.envs.recsys.embeddings import SAMPLED_CANDIDATES
+from morlrun.envs.recsys.stream import StreamEpisodes, StreamTask
+from morlrun.envs.recsys.task import Likeliest, RecsysEpisodes, RecsysTask
 from morlrun.envs.recsys.users import Users, whole_catalogue
+from morlrun.recommender.posterior import FOLDS
 from morlrun.recommender.relevance import Log, Relevance
-from morlrun.recommender.shortlist import first_unshown, pool_catalogue
+from morlrun.recommender.shortlist import Shortlister, first_unshown, pool_catalogue
 from morlrun.streams import Stream, random_stream
 
 SHORT_HISTORY = 10
@@ -25,6 +28,7 @@ BEST_CHANCE, FLATTENING = 0.85, 0.25
 _LEAST_RELEVANCE = 1e-6
 _TYPICAL_STD = 0.25
 _BATCH_SCORES, _BATCH_POOLED = 1 << 22, 1 << 21
+_STREAM_BATCHES = 8
 
 
 class Catalogue(NamedTuple):
@@ -40,13 +44,30 @@ class Catalogue(NamedTuple):
     def tasks(self, users: IntArray, length: int) -> Iterator["ListTask"]:
         """One for each batch of `users`, so that memory does not grow with their number."""
         pooled = self.task.pool_shape[0] * length
-        batch = max(min(_BATCH_SCORES // self.known.shape[1], _BATCH_POOLED // pooled), 1)
+        # A stream serves its users one by one, so it needs more of them to work on several at once.
+        scores = _BATCH_SCORES * (_STREAM_BATCHES if isinstance(self.task, StreamTask) else 1)
+        batch = max(min(scores // self.known.shape[1], _BATCH_POOLED // pooled), 1)
         seen, wanted, starts = self.known.matrix(), self.hidden.matrix(), self.known.starts()
         for first in range(0, len(users), batch):
             some = users[first : first + batch]
             rows = starts[some + 1, None] + np.arange(-self.task.settings.history, 0)
             rows = np.where(rows >= starts[some, None], rows, -1)
             yield ListTask(self, ListUsers(self.known, rows, seen[some], wanted[some]), length)
+
+    def episodes(
+        self, batch: "ListTask", rng: np.random.Generator
+    ) -> tuple[RecsysTask, RecsysEpisodes | StreamEpisodes]:
+        """The task on which to load the policy, and episodes whose first slates are the lists.
+
+        A policy of the stream gets streams as long as those that it trained on. It is fair within
+        each, and so across all users.
+        """
+        count = batch.population("test")
+        if not isinstance(self.task, StreamTask):
+            return batch, batch.start(count, rng)
+        arrivals = min(max(self.task.horizon // batch.horizon, 1), count)
+        stream = StreamTask(batch, arrivals, stock=None)
+        return stream, stream.start(-(-count // arrivals), rng)
 
 
 def _log_in_time(task: RecsysTask) -> tuple[Log, IntArray]:
@@ -123,6 +144,7 @@ class ListTask(RecsysTask):
     def __init__(self, catalogue: Catalogue, listed: ListUsers, length: int) -> None:
         trained = catalogue.task
         self.settings = trained.settings.model_copy(update={"horizon": length})
+        self.centres, self.embeddings = trained.centres, trained.embeddings
         self.horizon, self.n_actions = length, catalogue.known.shape[1]
         self.cohort, self.popularity = trained.cohort, catalogue.popularity
         self.scoring = trained.scoring.over(length)
@@ -143,17 +165,30 @@ class ListTask(RecsysTask):
     def population(self, split: Split) -> int:
         return len(self.relevance)
 
-    def start(self, count: int, rng: np.random.Generator, split: Split = "train") -> Episodes:
+    def start(self, count: int, rng: np.random.Generator, split: Split = "train") -> RecsysEpisodes:
         return _ListEpisodes(self, np.arange(count))
 
-    def item_vectors(self, users: IntArray, items: IntArray) -> FloatArray:
-        return np.asarray(self.cohort.taste().items[-1, items])
+    def respond(self, users: IntArray, actions: IntArray) -> BoolArray:
+        return np.ones(len(actions), np.bool_)
 
-    def _likeliest(
-        self, users: IntArray, shown: IntArray, accepted: BoolArray
-    ) -> tuple[IntArray, FloatArray, FloatArray]:
+    def _folds(self, users: IntArray) -> IntArray:
+        return np.full_like(users, FOLDS)
+
+    def _embedded_actions(self, observation: AnyArray) -> IntArray:
+        # Embeddings say how an item is rated and not whether it is chosen, so relevance preselects.
+        pool, chance = (
+            part[observation[:, 0]].reshape(len(observation), -1)
+            for part in (self._pool, self._chance)
+        )
+        best = np.argsort(np.where(pool >= 0, -chance, 0), kind="stable")[
+            :, : SAMPLED_CANDIDATES + self.horizon
+        ]
+        return np.take_along_axis(pool, best, axis=1)
+
+    def likeliest(self, observation: AnyArray, among: Shortlister | None = None) -> Likeliest:
+        users, shown = observation[:, 0].copy(), observation[:, 1 : 1 + self.horizon].copy()
         actions, chance = first_unshown(
-            users.copy(), shown.copy(), self._pool, self._chance, self.settings.shortlist
+            users, shown, self._pool, self._chance, self.settings.shortlist
         )
         return actions, chance, np.where(actions >= 0, np.float32(_TYPICAL_STD), np.float32(0))
 
@@ -176,6 +211,3 @@ class _ListEpisodes(RecsysEpisodes):
     def _finish_the_exhausted(self) -> None:
         self.terminated = self.finished = self.finished | ~self.mask.any(axis=1)
         self.mask[self.finished, 0] = True
-
-    def _answers(self, actions: IntArray) -> BoolArray:
-        return np.ones(len(actions), np.bool_)

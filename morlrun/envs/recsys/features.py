@@ -1,5 +1,6 @@
 """The shortlist of a step, and the features of it that learners read."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from morlrun.arrays import BoolArray, FloatArray, IntArray
 from morlrun.envs.base import Features
-from morlrun.envs.recsys.scoring import Progress, Scoring, proportional_fairness
+from morlrun.envs.recsys.scoring import Progress, Scoring, greatest_fairness, proportional_fairness
 
 
 class Shortlist(NamedTuple):
@@ -19,6 +20,21 @@ class Shortlist(NamedTuple):
     mask: BoolArray
     chance: FloatArray
     posterior_std: FloatArray  # of the rating: the part that answers could still remove
+
+
+class Centres(NamedTuple):
+    """Typical values, which are subtracted so that the features lie around 0."""
+
+    best_chance: float
+    chance: float
+    posterior_std: float
+    propfair: float
+
+    @classmethod
+    def derived(cls, accepted_share: float, weights: FloatArray) -> "Centres":
+        """PropFair lies between its values for one group and for all."""
+        propfair = (math.log(2) + greatest_fairness(weights) / float(weights.mean())) / 2
+        return cls((1 + accepted_share) / 2, accepted_share, 0.0, propfair)
 
 
 def marginal_gain(scoring: Scoring, objective: str, shortlist: Shortlist) -> FloatArray:
@@ -38,7 +54,9 @@ def marginal_gain(scoring: Scoring, objective: str, shortlist: Shortlist) -> Flo
     return np.asarray(gain - best)
 
 
-def features_of(scoring: Scoring, objectives: Sequence[str], shortlist: Shortlist) -> Features:
+def features_of(
+    scoring: Scoring, objectives: Sequence[str], centres: Centres, shortlist: Shortlist
+) -> Features:
     progress, _, items, mask, chance, posterior_std = shortlist
     counts = progress.counts
     group = scoring.groups.of_item[items]
@@ -61,15 +79,15 @@ def features_of(scoring: Scoring, objectives: Sequence[str], shortlist: Shortlis
     fairness = proportional_fairness(counts, weights) / weights.mean()
     # Each is scaled and centred to about unit size.
     context = [
-        4 * best - 3,
-        4 * chance.sum(axis=1, keepdims=True) / offered - 2.5,
-        4 * (chance * fresh).max(axis=1) - 2.5,
-        4 * mean_std - 1,
+        4 * (best - centres.best_chance),
+        4 * (chance.sum(axis=1, keepdims=True) / offered - centres.chance),
+        4 * ((chance * fresh).max(axis=1) - centres.chance),
+        4 * (mean_std - centres.posterior_std),
         2 * offered / mask.shape[1] - 1,
         3 * accepted / horizon - 1,
         3 * np.count_nonzero(counts, axis=1) / counts.shape[1] - 1,
         accepted == 0,
-        8 * (fairness - 0.85) * (accepted > 0),
+        8 * (fairness - centres.propfair) * (accepted > 0),
     ]
     no_codes = np.empty((len(mask), 0), np.int64)
     return Features(

@@ -1,4 +1,4 @@
-"""The settings of the recommendation task."""
+"""The settings of the recommendation tasks."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -9,21 +9,19 @@ from morlrun.envs.base import Capability, Environment
 from morlrun.envs.recsys.ratings import Thresholds, share_from, thresholds
 
 Objective = Literal["accuracy", "propfair", "novelty", "diversity", "per_group"]
+Slate = Annotated[int, Field(ge=1, le=200)]
 
 
-class RecsysSettings(Environment):
+class LogSettings(Environment):
+    """How a log becomes users, groups and a model of taste."""
+
     offers: ClassVar[frozenset[Capability]] = frozenset({Capability.RECOMMENDATION})
     seeded: ClassVar[bool] = True
 
     dataset: Dataset
-    objectives: Annotated[list[Objective], Field(min_length=1)]
-    feedback: Literal["logged", "simulated"]
-    horizon: Annotated[int, Field(ge=1, le=200)]
     groups: str | None
     n_groups: Annotated[int, Field(ge=2, le=100)]
-    group_weights: list[Annotated[float, Field(gt=0, le=1e6)]] | None
     accept_from: float | None
-    simulated_above: float | None
     rating_transform: Literal["auto", "none", "ranks"]
     negatives: Annotated[int, Field(ge=1, le=100)]
     negatives_by: Literal["popularity", "uniform"]
@@ -33,6 +31,21 @@ class RecsysSettings(Environment):
     factors: Annotated[int, Field(ge=1, le=64)]
     revise: bool
     shortlist: Annotated[int, Field(ge=1, le=20)]
+
+    def fingerprint(self) -> str:
+        return self.dataset.fingerprint()
+
+
+class RecsysSettings(LogSettings):
+    """Episodes of one user each."""
+
+    objectives: Annotated[list[Objective], Field(min_length=1)]
+    feedback: Literal["logged", "simulated"]
+    horizon: Slate
+    group_weights: list[Annotated[float, Field(gt=0, le=1e6)]] | None
+    simulated_above: float | None
+    inputs: Literal["features", "embeddings"]
+    feature_centres: tuple[float, float, float, float] | None
 
     @field_validator("objectives", mode="before")
     @classmethod
@@ -50,9 +63,6 @@ class RecsysSettings(Environment):
     def fewest_candidates(self) -> int:
         """A user needs at least an episode's worth."""
         return max(self.min_candidates, self.horizon)
-
-    def fingerprint(self) -> str:
-        return self.dataset.fingerprint()
 
     def thresholds(self) -> Thresholds:
         simulated = self.feedback == "simulated"

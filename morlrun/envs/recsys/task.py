@@ -2,18 +2,27 @@
 
 An observation is int32 `[1 + 2 * horizon]`: the user, the action of each step, and each answer
 (1 for accepted), with -1 for the steps still to come. An action is a position among the user's
-candidates; with simulated feedback, that is the item's number.
+candidates; with simulated feedback, that is the item's number. With `inputs=embeddings` one more
+number ends the observation: where the sample of candidates starts, or -1 for all of them.
 """
 
 import math
 from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from morlrun.envs.base import Episodes, Features, Split, Task
 from morlrun.envs.recsys.cohort import Rules, shared_cohort
-from morlrun.envs.recsys.features import Shortlist, features_of
+from morlrun.envs.recsys.embeddings import (
+    EMBEDDING,
+    SAMPLED_CANDIDATES,
+    Embeddings,
+    sampled_actions,
+)
+from morlrun.envs.recsys.features import Centres, Shortlist, features_of
 from morlrun.envs.recsys.groups import group_items
 from morlrun.envs.recsys.ratings import are_amounts
 from morlrun.envs.recsys.scoring import Progress, Scoring
@@ -28,11 +37,16 @@ from morlrun.streams import Stream, random_stream
 
 NOVELTY_BIAS = 2.0  # standard deviations of rating that a wholly unknown item is worth
 _CALIBRATION_ANSWERS = 30_000
+_ENCODED_NUMBERS = 1 << 23
+
+# Actions, chances of acceptance and posterior deviations, each `[episodes, candidates]`.
+Likeliest: TypeAlias = tuple[IntArray, FloatArray, FloatArray]
 
 
 class RecsysTask(Task):
     offers = RecsysSettings.offers
     gamma = 1.0
+    is_stream = False
     is_catalogue = False
     """Whether its episodes are lists: every unseen item is legal, under its own number."""
 
@@ -92,6 +106,12 @@ class RecsysTask(Task):
         kind = SimulatedUsers if simulated else LoggedUsers
         self.users: Callable[[], Users] = Lazy(lambda: kind(cohort, self.thresholds))
         self.shortlister = Lazy(self._fit_shortlister)
+        self.centres = Centres(
+            *settings.feature_centres or Centres.derived(float(liked.mean()), weights)
+        )
+        self.embeddings = Lazy(partial(Embeddings, cohort, groups))
+        if settings.inputs == "embeddings":
+            self.encoded_at_once = max(_ENCODED_NUMBERS // (EMBEDDING * self.n_actions), 1)
 
     @property
     def biases(self) -> FloatArray:
@@ -117,8 +137,10 @@ class RecsysTask(Task):
 
     def item_vectors(self, users: IntArray, items: IntArray) -> FloatArray:
         """`[..., 1 + factors]`: each item's bias and loadings, in its user's fold."""
-        taste = self.cohort.taste()
-        return np.asarray(taste.items[taste.fold[users], items])
+        return np.asarray(self.cohort.taste().items[self._folds(users), items])
+
+    def _folds(self, users: IntArray) -> IntArray:
+        return np.asarray(self.cohort.taste().fold[users])
 
     def population(self, split: Split) -> int:
         return len(self.cohort.players[split])
@@ -127,33 +149,77 @@ class RecsysTask(Task):
         players = self.cohort.players[split]
         rounds, rest = divmod(count, len(players))
         users = np.append(np.tile(players, rounds), rng.choice(players, rest, replace=False))
-        return RecsysEpisodes(self, users)
+        episodes = RecsysEpisodes(self, users)
+        if self.settings.inputs == "embeddings":
+            offset = (
+                np.full(count, -1)
+                if split == "test"
+                else rng.integers(self.users().offer.size[users])
+            )
+            episodes.observation = np.column_stack([episodes.observation, offset.astype(np.int32)])
+        return episodes
+
+    def respond(self, users: IntArray, actions: IntArray) -> BoolArray:
+        """Whether each user accepts, as the episode is told."""
+        return self.users().answers(users, actions)
+
+    def gains(self, progress: Progress, items: IntArray) -> FloatArray:
+        """The reward `[episodes, candidates, objectives]` if each of `items` were accepted next."""
+        parts = [self.scoring.gains(name, progress, items) for name in self.settings.objectives]
+        return np.concatenate(parts, axis=2)
 
     def progress(self, observation: AnyArray) -> Progress:
-        shown, answers = observation[:, 1 : 1 + self.horizon], observation[:, 1 + self.horizon :]
+        slate = self.scoring.horizon
+        shown, answers = observation[:, 1 : 1 + slate], observation[:, 1 + slate : 1 + 2 * slate]
         items = self.users().items(observation[:, :1], shown)
         return self.scoring.progress(items, shown >= 0, answers == 1)
 
     def shortlist(self, observation: AnyArray) -> Shortlist:
         observation = observation.astype(np.int32, copy=False)
-        users, shown = observation[:, 0], observation[:, 1 : 1 + self.horizon]
         progress = self.progress(observation)
-        actions, chance, posterior_std = self._likeliest(users, shown, progress.accepted)
+        actions, chance, posterior_std = self.likeliest(observation)
         mask = actions >= 0
         # A finished episode may have used every candidate, and still needs one.
         mask[:, 0] |= ~mask.any(axis=1)
         actions = np.maximum(actions, 0)
-        items = self.users().items(users[:, None], actions)
+        items = self.users().items(observation[:, :1], actions)
         return Shortlist(progress, actions, items, mask, chance, posterior_std)
 
-    def _likeliest(
-        self, users: IntArray, shown: IntArray, accepted: BoolArray
-    ) -> tuple[IntArray, FloatArray, FloatArray]:
-        settings = self.settings
-        return self.shortlister()(users, shown, accepted, settings.revise, settings.shortlist)
+    def likeliest(self, observation: AnyArray, among: Shortlister | None = None) -> Likeliest:
+        """`among` is a shortlister that is narrowed to these episodes."""
+        users = np.arange(len(observation), dtype=np.int32) if among else observation[:, 0]
+        shown, answers = np.hsplit(observation[:, 1 : 1 + 2 * self.horizon], 2)
+        choose, settings = among or self.shortlister(), self.settings
+        return choose(users, shown, answers == 1, settings.revise, settings.shortlist)
 
     def features(self, observation: AnyArray, mask: BoolArray) -> Features:
-        return features_of(self.scoring, self.settings.objectives, self.shortlist(observation))
+        if self.settings.inputs == "features":
+            shortlist = self.shortlist(observation)
+            return features_of(self.scoring, self.settings.objectives, self.centres, shortlist)
+        user, users, progress = observation[:, 0], self.users(), self.progress(observation)
+        actions = self._embedded_actions(observation)
+        items = users.items(user[:, None], np.maximum(actions, 0))
+        met = np.hstack([users.history[user], np.where(progress.shown, progress.items, -1)])
+        liked = np.hstack([users.liked[user], progress.accepted])
+        return self.embeddings().features(self._folds(user), met, liked, progress, actions, items)
+
+    def _embedded_actions(self, observation: AnyArray) -> IntArray:
+        """The actions `[episodes, candidates]` that a learner scores; -1 pads."""
+        size = self.users().offer.size[observation[:, 0]]
+        sample = (
+            SAMPLED_CANDIDATES
+            + self.horizon
+            + self.settings.history * (self.settings.feedback == "simulated")
+        )
+        return sampled_actions(
+            size, observation[:, -1], min(sample, self.n_actions), self.n_actions
+        )
+
+
+def require_legal(actions: IntArray, mask: BoolArray) -> None:
+    in_range = 0 <= actions.min() <= actions.max() < mask.shape[1]
+    if not (in_range and mask[np.arange(len(mask)), actions].all()):
+        raise ValueError("the policy chose an action that its mask forbids")
 
 
 class RecsysEpisodes(Episodes):
@@ -168,13 +234,10 @@ class RecsysEpisodes(Episodes):
         task, episode = self._task, np.arange(len(self._users))
         if self._t == task.horizon:
             return np.zeros((len(episode), len(task.objectives)))
-        in_range = 0 <= actions.min() <= actions.max() < task.n_actions
-        if not (in_range and self.mask[episode, actions].all()):
-            raise ValueError("the policy chose an action that its mask forbids")
-        accepted = self._answers(actions)
+        require_legal(actions, self.mask)
+        accepted = task.respond(self._users, actions)
         items = task.users().items(self._users, actions)[:, None]
-        progress = task.progress(self.observation)
-        gains = [task.scoring.gains(name, progress, items) for name in task.settings.objectives]
+        gains = task.gains(task.progress(self.observation), items)[:, 0]
 
         self.observation, self.mask = self.observation.copy(), self.mask.copy()
         self.observation[:, 1 + self._t] = actions
@@ -184,10 +247,11 @@ class RecsysEpisodes(Episodes):
         if self._t == task.horizon:
             self.terminated = self.finished = np.ones(len(episode), np.bool_)
             self.mask[:, 0] = True
-        return np.concatenate(gains, axis=2)[:, 0] * accepted[:, None]
+        return np.asarray(gains * accepted[:, None])
 
-    def _answers(self, actions: IntArray) -> BoolArray:
-        return self._task.users().answers(self._users, actions)
+    def slates(self) -> IntArray:
+        """The actions `[users, horizon]` so far; -1 for those to come."""
+        return self.observation[:, 1 : 1 + self._task.horizon]
 
     def metrics(self) -> dict[str, float]:
         return self._task.scoring.metrics(self._task.progress(self.observation))

@@ -16,5 +16,10 @@ FROM_1["morlrun.datasets.own_log.OwnLog"] = Migration(
     }
 )
 FROM_1["morlrun.envs.recsys.environment.Recsys"] = Migration(
-    added={"rating_transform": "none", "negatives_by": "uniform"}
+    added={
+        "rating_transform": "none",
+        "negatives_by": "uniform",
+        "inputs": "features",
+        "feature_centres": [0.75, 0.625, 0.25, 0.85],
+    }
 )
