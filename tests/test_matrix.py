@@ -19,19 +19,20 @@ SMALL_TASKS = {
     "log": "horizon=4",
     "momdp": "horizon=4",
     "recsys": "users=80 items=120 activity=50",
+    "recsys_stream": "dataset.users=80 items=120 activity=50 env.users=6",
     "rg": "horizon=24",
     "species": "horizon=12",
     "taxi": "horizon=12 gamma=1",
 }
 SHORT_TRAINING = {"episodes": 20, "epochs": 2, "epoch_steps": 64, "updates": 2, "steps": 300}
 SHORT_TRAINING |= {"candidates": 3, "atoms": 3}
-RECOMMENDERS = {"mf", "mf_rerank", "oracle", "popular"}
+RECOMMENDERS = {"greedy", "mf", "mf_rerank", "oracle", "popular"}
 NEED_A_MODEL = {"plan", "ravi"}
 NEED_FINITE_STATES = NEED_A_MODEL | {"explore_plan", "linear_q", "mixture", "nsw_q"}
 
 
 def fits(algo, env):
-    if env == "recsys":
+    if env.startswith("recsys"):
         return algo not in NEED_FINITE_STATES
     if env == "species":
         return algo not in NEED_FINITE_STATES | RECOMMENDERS
