@@ -1,6 +1,6 @@
 """The Python interface. It runs the same code as the command line."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,18 +12,33 @@ from morlrun.config.catalog import Catalog, offer_class
 from morlrun.config.job_list import JobList, make_job_list
 from morlrun.config.overrides import quoted
 from morlrun.config.stored import stored_job_list
-from morlrun.errors import UserError
 from morlrun.report.files import merged_results
 from morlrun.report.results import Results
-from morlrun.runner.agents import Agent, load_agent, stored_trials
+from morlrun.runner.agents import Agent, load_agent, one_stored_trial
 from morlrun.runner.execute import execute
 from morlrun.runner.listener import ProgressListener
 from morlrun.runner.reporting import report_outcome
 from morlrun.store.out_folder import find_runs
+from morlrun.studies import export as exporting
+from morlrun.studies import front as fronts
+from morlrun.studies import tradeoff as tradeoffs
+from morlrun.studies.study import Findings, JobsFailedError
 
-__all__ = ["Agent", "RunFailedError", "evaluate", "load_policy", "load_results", "run", "sweep"]
+__all__ = [
+    "Agent",
+    "RunFailedError",
+    "evaluate",
+    "export",
+    "front",
+    "load_policy",
+    "load_results",
+    "run",
+    "sweep",
+    "tradeoff",
+]
 
 Folder: TypeAlias = str | PathLike[str]
+Folders: TypeAlias = Folder | Sequence[Folder] | None
 
 
 class RunFailedError(Exception):
@@ -34,7 +49,7 @@ class RunFailedError(Exception):
         self.problems, self.results = problems, results
 
 
-def run(*overrides: str, config_dir: Folder | None = None, **settings: Any) -> pd.DataFrame:
+def run(*overrides: str, config_dir: Folders = None, **settings: Any) -> pd.DataFrame:
     """Run one job or one experiment, and return the rows of `results.csv`.
 
     Each of `overrides` is one `key=value`, as on the command line. A keyword is a bare key, with
@@ -45,7 +60,7 @@ def run(*overrides: str, config_dir: Folder | None = None, **settings: Any) -> p
     return _execute(make_job_list(_catalog(config_dir), arguments, multirun=False))
 
 
-def sweep(*overrides: str, config_dir: Folder | None = None, **settings: Any) -> pd.DataFrame:
+def sweep(*overrides: str, config_dir: Folders = None, **settings: Any) -> pd.DataFrame:
     """As `run`, over every combination. A list, tuple, range or array holds a keyword's values."""
     several = (list, tuple, range, np.ndarray)
     swept = {
@@ -57,11 +72,31 @@ def sweep(*overrides: str, config_dir: Folder | None = None, **settings: Any) ->
 
 
 def evaluate(
-    folder: Folder, *overrides: str, config_dir: Folder | None = None, **settings: Any
+    folder: Folder, *overrides: str, config_dir: Folders = None, **settings: Any
 ) -> pd.DataFrame:
     """Evaluate stored policies again, as `morlrun eval` does."""
     arguments = _one_value_each(overrides, settings)
     return _execute(stored_job_list(_catalog(config_dir), [Path(folder)], arguments))
+
+
+def front(*overrides: str, config_dir: Folders = None, **settings: Any) -> pd.DataFrame:
+    """The rows of `front.csv`. `attrs["fronts"]` has each front's kind, error and hypervolume."""
+    return _study(fronts.front, config_dir, _one_value_each(overrides, settings))
+
+
+def tradeoff(*overrides: str, config_dir: Folders = None, **settings: Any) -> pd.DataFrame:
+    """The rows of `tradeoff.csv`. `load_policy(attrs["out"], p=...)` loads a row's policy."""
+    return _study(tradeoffs.tradeoff, config_dir, _one_value_each(overrides, settings))
+
+
+def export(
+    folder: Folder, config_dir: Folders = None, out: Folder | None = None, **which: Any
+) -> dict[str, pd.DataFrame]:
+    """Write the tables "episodes" and "policy", and return them. `which` is as in `load_policy`."""
+    written = exporting.export(
+        _catalog(config_dir), [Path(folder)], _choices(which), Path(out) if out else None
+    )
+    return {path.stem: pd.DataFrame(rows) for path, rows in written.items()}
 
 
 def load_results(*folders: Folder) -> pd.DataFrame:
@@ -70,21 +105,17 @@ def load_results(*folders: Folder) -> pd.DataFrame:
     return _frame(Results(find_runs(roots)))
 
 
-def load_policy(folder: Folder, config_dir: Folder | None = None, **which: Any) -> Agent:
+def load_policy(folder: Folder, config_dir: Folders = None, **which: Any) -> Agent:
     """A stored policy. Keywords such as `seed=3`, `picks=2` or `algo="nsw_q"` choose among several.
 
     By default it is the first seed's, for the last case.
     """
-    arguments = [f"{key.replace('__', '.')}={value}" for key, value in which.items()]
-    found = stored_trials(_catalog(config_dir), [Path(folder)], arguments)
-    if len(found) > 1:
-        runs = "; ".join(f"run='{job.source.record.run}' ({job})" for job, _ in found if job.source)
-        raise UserError(f"{folder} holds several runs; choose by a setting or one of: {runs}")
-    return load_agent(*found[0])
+    return load_agent(*one_stored_trial(_catalog(config_dir), [Path(folder)], _choices(which)))
 
 
-def _catalog(config_dir: Folder | None) -> Catalog:
-    return Catalog([Path(config_dir)] if config_dir else [])
+def _catalog(config_dir: Folders) -> Catalog:
+    folders = [config_dir] if isinstance(config_dir, str | PathLike) else config_dir or []
+    return Catalog([Path(folder) for folder in folders])
 
 
 def _execute(job_list: JobList) -> pd.DataFrame:
@@ -94,6 +125,24 @@ def _execute(job_list: JobList) -> pd.DataFrame:
     if report.problems:
         raise RunFailedError(report.problems, frame)
     return frame
+
+
+def _study(
+    study: Callable[[Catalog, Sequence[str], ProgressListener], Findings],
+    config_dir: Folders,
+    arguments: Sequence[str],
+) -> pd.DataFrame:
+    try:
+        findings = study(_catalog(config_dir), arguments, ProgressListener())
+    except JobsFailedError as error:
+        raise RunFailedError(error.problems, load_results(error.out)) from None
+    frame = pd.DataFrame(findings.rows)
+    frame.attrs.update(out=str(findings.out), **findings.details)
+    return frame
+
+
+def _choices(which: Mapping[str, Any]) -> list[str]:
+    return [f"{key.replace('__', '.')}={value}" for key, value in which.items()]
 
 
 def _frame(results: Results) -> pd.DataFrame:

@@ -9,8 +9,9 @@ from morlrun.arrays import NamedArrays
 from morlrun.envs.logged_task import LoggedTask, LogSummary
 from morlrun.envs.model import TabularTask
 from morlrun.envs.named import TransitionFile
+from morlrun.files import file_digest
 from morlrun.readers.files import ColumnName
-from morlrun.settings import Horizon, file_digest
+from morlrun.settings import Horizon
 from morlrun.streams import Stream, random_stream
 
 EXAMPLE = Path(__file__).parent / "data" / "van_log.csv"

@@ -10,8 +10,9 @@ from morlrun.arrays import NamedArrays
 from morlrun.envs.model import TabularTask, text_array, text_of
 from morlrun.envs.named import NamedTask, Names, StateName, TransitionFile
 from morlrun.envs.transitions import Transitions
+from morlrun.files import file_digest
 from morlrun.readers.files import ColumnName
-from morlrun.settings import Horizon, file_digest
+from morlrun.settings import Horizon
 
 EXAMPLE = Path(__file__).parent / "data" / "reservoir.csv"
 

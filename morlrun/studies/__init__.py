@@ -1,0 +1,1 @@
+"""Commands that answer a question by asking for jobs, or by reading stored policies."""
