@@ -47,7 +47,9 @@ class LoggedEpisodes:
                 f"model; cut it into episodes, such as days, in the column {shown(episode_column)}"
             )
         step_column = step_column or next((c for c in _STEP_COLUMNS if c in table), None)
-        self._order = order = self._ordered(episode, step_column)
+        self._order = self._ordered(episode, step_column)
+        # Most logs are in order already, and a slice copies nothing.
+        order = slice(None) if (self._order[1:] > self._order[:-1]).all() else self._order
         self.state, self.action = rows.state[order], rows.action[order]
         self.next_state, self.reward = rows.next_state[order], rows.reward[order]
         self.length = np.bincount(episode)
