@@ -7,7 +7,18 @@ from morlrun.errors import UserError
 from morlrun.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
-    from morlrun.api import Agent, RunFailedError, evaluate, load_policy, load_results, run, sweep
+    from morlrun.api import (
+        Agent,
+        RunFailedError,
+        evaluate,
+        export,
+        front,
+        load_policy,
+        load_results,
+        run,
+        sweep,
+        tradeoff,
+    )
 
 __all__ = [
     "Agent",
@@ -15,10 +26,13 @@ __all__ = [
     "UserError",
     "__version__",
     "evaluate",
+    "export",
+    "front",
     "load_policy",
     "load_results",
     "run",
     "sweep",
+    "tradeoff",
 ]
 
 
