@@ -144,6 +144,8 @@ def _text_batches(source: Source, layout: Layout, loaded: list[int]) -> Iterator
     def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
         return "error" if row.text.replace(layout.delimiter, "").strip() else "skip"
 
+    if layout.header_line and not layout.sample:
+        return  # pyarrow's reading thread can abort a process that exits at once.
     numbered = [str(index) for index in range(len(layout.names))]
     try:
         with open_bytes(source) as file:

@@ -1,4 +1,4 @@
-"""MACA's cost, its growth with the objectives, and the cost of preparing large logs."""
+"""MACA's cost, its growth with the objectives, and the costs of large logs and their lists."""
 
 import os
 
@@ -37,9 +37,9 @@ def test_maca_at_2_and_11_objectives(maca, record):
     record("the same without start-up", ratio, "x", at_most=5)
 
 
-def write_release(folder, users, items):
+def write_release(folder, users, items, activity=160):
     """Synthetic ratings in the layout of MovieLens's CSV releases. Returns how many."""
-    data = component("dataset", "synthetic", users=users, items=items, activity=160).load()
+    data = component("dataset", "synthetic", users=users, items=items, activity=activity).load()
     folder.mkdir()
     columns = [data.user, data.item, data.rating, data.time.astype(np.int64)]
     table = pa.table(columns, names=["userId", "movieId", "rating", "timestamp"])
@@ -66,3 +66,16 @@ def test_reading_and_preparing_large_logs(maca, record, tmp_path):
     record("read, fit and evaluate a million ratings", million.seconds, "s", at_most=10)
     record("ten million, against a million", ten_million.seconds / million.seconds, "x", at_most=12)
     record("ten million, peak memory", ten_million.megabytes, "MB", at_most=3000)
+
+
+def test_lists_for_a_large_log(record, tmp_path):
+    """The whole command: it loads the policy, fits the model of relevance and writes the file."""
+    users, folder, out = 100_000, tmp_path / "log", tmp_path / "out"
+    rows = write_release(folder, users, 20_000, activity=60)
+    data = ["dataset=ml_latest_small", f"dataset.path={folder}"]
+    command_cost(["algo=mf_rerank", "env=recsys", *data, "strength=0.1", "seeds=1", f"out={out}"])
+    cost = command_cost(["recommend", out, "k=10"])
+    assert csv.read_csv(out / "recommendations.csv").num_rows == 10 * users
+    name = f"recommend: 100,000 users, 20,000 items, {rows / 1e6:.1f} million ratings"
+    record(name, cost.seconds, "s", at_most=60)
+    record("the same, peak memory", cost.megabytes, "MB", at_most=2000)
