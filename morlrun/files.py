@@ -54,12 +54,13 @@ def content_digest(path: Path) -> str:
     if not path.is_dir():
         return file_digest(path) if path.is_file() else ""
     listed = [
-        f"{each.name} {content_digest(each)}"
+        f"{each.name} {digest}"
         for each in sorted(path.iterdir())
         if not each.name.startswith((".", "__pycache__"))
         and not (each.is_dir() and (each.is_symlink() or (each / OUT_MARKER).exists()))
+        and (digest := content_digest(each))
     ]
-    return hashlib.sha256(os.fsencode("\n".join(listed))).hexdigest()
+    return hashlib.sha256(os.fsencode("\n".join(listed))).hexdigest() if listed else ""
 
 
 def without_folders(text: str) -> str:

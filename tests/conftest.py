@@ -1,4 +1,5 @@
 import csv
+import importlib
 import os
 import secrets
 import subprocess
@@ -47,7 +48,21 @@ def no_figures(monkeypatch):
 
 
 @pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
+def forget_modules(tmp_path):
+    """Call it to have a test's own modules imported afresh, as a new process would."""
+
+    def forget():
+        for name, module in list(sys.modules.items()):
+            if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
+                del sys.modules[name]
+        importlib.invalidate_caches()
+
+    yield forget
+    forget()
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys, forget_modules):
     """The command line inside this process, in an empty folder, with the toy plug-ins."""
     from morlrun.cli.main import run_command
 

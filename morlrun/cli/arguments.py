@@ -22,6 +22,21 @@ COMMANDS = {
         "",
         "environments, algorithms, what fits what, experiments",
     ),
+    "tradeoff": Command(
+        "morlrun.cli.studies:tradeoff",
+        "[KEY=VALUE ...] [tolerance=0.01]",
+        "a few policies from the largest total to the most even, and what each costs",
+    ),
+    "front": Command(
+        "morlrun.cli.studies:front",
+        "[KEY=VALUE ...] [reference=[X,Y]]",
+        "the Pareto front of a task's returns, and its hypervolume",
+    ),
+    "export": Command(
+        "morlrun.cli.studies:export",
+        "DIR... [seed=N] [p=P] [episodes=5] [out=DIR]",
+        "a stored policy as tables that a person can read",
+    ),
     "report": Command(
         "morlrun.cli.commands:report",
         "DIR... [out=DIR]",

@@ -54,7 +54,7 @@ class ProgressDisplay(ProgressListener):
         self._console.print(one_line(text), soft_wrap=True)
 
     def started(self, out: Path, pending: int, reused: int) -> None:
-        self._total = pending
+        self._total = self._ended + pending
         stored = f", {reused} already stored" if reused else ""
         self.note(f"out={out}: {pending} to run{stored}")
         self._update()

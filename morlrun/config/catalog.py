@@ -77,6 +77,7 @@ class Catalog:
             search_path.append("hydra.searchpath", place, SearchPathQuery(provider="main"))
         self.loader = ConfigLoaderImpl(search_path)
         self._places = places
+        self._options: dict[str, list[str]] = {}
 
     def _typed(self, key: str) -> Override | None:
         typed = (a for a in reversed(self.hydra_overrides) if a.lstrip("+").startswith(f"{key}="))
@@ -107,7 +108,9 @@ class Catalog:
             typed.options(available)
 
     def options(self, group: str) -> list[str]:
-        return self.loader.get_group_options(group)
+        if group not in self._options:
+            self._options[group] = self.loader.get_group_options(group)
+        return self._options[group]
 
     def file(self, group: str, option: str) -> dict[str, Any]:
         """One YAML file as it is written."""

@@ -47,7 +47,20 @@ _SUBMITIT_FOLDER = "${hydra.sweep.dir}/.submitit/%j"
 def split_hydra(catalog: Catalog, arguments: Sequence[str]) -> tuple[Catalog, list[str]]:
     """The catalog under the arguments that are Hydra's own, and the other arguments."""
     own = [a for a in arguments if a.lstrip("+~").startswith(("hydra.", "hydra/"))]
-    return catalog.with_hydra(own) if own else catalog, [a for a in arguments if a not in own]
+    others = [argument for argument in arguments if argument not in own]
+    return catalog.with_hydra(list(map(_in_hydras_grammar, own))) if own else catalog, others
+
+
+def _in_hydras_grammar(argument: str) -> str:
+    """Folders are taken as typed, as they are for `out`."""
+    key = argument.partition("=")[0]
+    if not key.endswith((".dir", ".searchpath")):
+        return argument
+    override = Override.parse(argument, may_sweep=False).single()
+    (value,) = override.values(list[str] if key.endswith(".searchpath") else str)
+    if isinstance(value, list):
+        return f"{key}=[{','.join(quoted(str(each)) for each in value)}]"
+    return f"{key}={quoted(str(value))}"
 
 
 class HydraSettings:

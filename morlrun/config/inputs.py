@@ -43,7 +43,7 @@ def remember_inputs(job: Job) -> None:
 def likely_places(run: StoredRun, shown: dict[str, str]) -> Iterator[dict[str, str]]:
     """Ways to turn the stored names, by `group.place`, into paths. There is at least one.
 
-    A file is looked for where it lay, in the current folder, and in and beside the run's `out`.
+    A file is looked for in the current folder, where it lay, and in and beside the run's `out`.
     """
     folder = next(iter(run.folders.values())).path.absolute()
     around = [Path.cwd(), folder, *folder.parents[:3]]
@@ -53,7 +53,9 @@ def likely_places(run: StoredRun, shown: dict[str, str]) -> Iterator[dict[str, s
         whole = run.record.components[group].found_at.get(place)
         known = [Path(whole)] if whole else _remembered(_listing(name, run.record.inputs))[::-1]
         nearby = [each / part for each in around for part in (name, Path(name).name)]
-        found = [str(path) for path in dict.fromkeys(known + nearby) if os.path.exists(path)]  # noqa: PTH110
+        ending = "/" if name.endswith("/") else ""
+        places = [name, *(f"{path}{ending}" for path in known + nearby)]
+        found = [place for place in dict.fromkeys(places) if os.path.exists(place)]  # noqa: PTH110
         choices.append(found or [str(known[0]) if known else name])
     for picked in product(*choices):
         yield dict(zip(shown, picked, strict=True))

@@ -19,7 +19,14 @@ from morlrun.envs.model import TabularEnvironment
 from morlrun.errors import UserError
 from morlrun.limits import chosen_device
 from morlrun.protocols.base import Protocol
-from morlrun.settings import WITHOUT_INPUTS, Settings, load_settings, settings_class, with_leaves
+from morlrun.settings import (
+    WITHOUT_INPUTS,
+    Settings,
+    leaves,
+    load_settings,
+    settings_class,
+    with_leaves,
+)
 from morlrun.store.out_folder import StoredRun, run_folder
 from morlrun.store.records import Case, ComponentRecord, Digests
 from morlrun.store.run_folder import RunFolder, TrialKey
@@ -60,7 +67,12 @@ class Component(Generic[Kind]):
     @cached_property
     def record(self) -> ComponentRecord:
         """What is stored and shared, which tells nothing of this machine's folders."""
-        shown = {place: _shareable(path) for place, path in self.paths.items()}
+        # A plug-in may join a name to text that ends in a slash.
+        shown = {
+            place: _shareable(self.paths[place]) + ("/" if value.endswith("/") else "")
+            for place, value in leaves(self.values)
+            if place in self.paths
+        }
         settings = with_leaves(self.values, shown)
         return ComponentRecord(
             option=self.option, target=self.target, settings=settings, paths=list(shown)

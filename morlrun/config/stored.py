@@ -156,7 +156,9 @@ class _Reader:
             except _MistakeError:
                 raise
             except UserError as error:
-                errors.append(error)
+                lost = [p for p, at in places.items() if p not in moved and not Path(at).exists()]
+                lost = [p for p in lost if not (job.has_model and p.startswith("env."))]
+                errors.append(_lost(lost[0], shown[lost[0]]) if lost else error)
         raise errors[0]
 
     def _built(
@@ -227,6 +229,10 @@ def _require_only_paths(job: Job, stored: dict[str, Any], moved: dict[str, Any])
             differs = place not in component.paths and value != before.get(whole)
             if differs and f"{whole}.".startswith(f"{path}."):
                 raise _needs_training(path)
+
+
+def _lost(setting: str, name: str) -> UserError:
+    return UserError(f"the run was trained on {name}, which is not found; add {setting}=PATH")
 
 
 def _needs_training(name: str) -> UserError:

@@ -23,7 +23,7 @@ from morlrun.runner.tasks import Checked, Tasks, check_job, check_options
 from morlrun.runner.training import TensorBoardLog, events_folder
 from morlrun.runner.trial import Trial
 from morlrun.store.out_files import prepare_out
-from morlrun.store.out_folder import StoredRun, save_experiment
+from morlrun.store.out_folder import StoredRun, save_experiment, shareable
 from morlrun.store.records import FORMAT_VERSION, Entry, ExperimentRecord, RunRecord, Skipped
 from morlrun.store.run_folder import TrialKey
 from morlrun.version import VERSION
@@ -187,13 +187,14 @@ def _experiment_record(
 ) -> ExperimentRecord | None:
     if job_list.experiment is None:
         return None
-    return ExperimentRecord(
+    record = ExperimentRecord(
         format=FORMAT_VERSION,
         name=job_list.experiment.name,
         layout=job_list.experiment.layout.model_dump(by_alias=True, exclude_defaults=True),
         entries=[Entry(label=job.label, run=job.run, seeds=list(job.seeds)) for job in jobs],
         skipped=skipped,
     )
+    return shareable(record)
 
 
 def _export_missing_events(trials: list[Trial]) -> None:

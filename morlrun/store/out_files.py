@@ -35,6 +35,7 @@ def prepare_out(out: Path | None, names: Iterable[str] = ()) -> Path:
             f"cannot write in {folder}: {error.strerror}; give another folder with out=DIR"
         ) from error
     _require_replaceable(folder, names)
+    _add_entries(folder, set())
     return folder
 
 

@@ -64,7 +64,7 @@ def find_runs(roots: Sequence[Path]) -> list[StoredRun]:
     return [StoredRun.read(folders) for folders in copies.values()]
 
 
-def _shareable(record: ExperimentRecord) -> ExperimentRecord:
+def shareable(record: ExperimentRecord) -> ExperimentRecord:
     """Without absolute paths, which parameters, overrides and reasons may hold."""
     texts = {p: without_folders(v) for p, v in leaves(record.layout) if isinstance(v, str)}
     skipped = [
@@ -91,12 +91,12 @@ def save_experiment(out: Path, record: ExperimentRecord) -> None:
             read_record(path, ExperimentRecord)
         except UserError as error:
             raise not_ours([path]) from error
-    write_record(path, _shareable(record))
+    write_record(path, record)
 
 
 def find_experiments(roots: Sequence[Path]) -> list[ExperimentRecord]:
     paths = {path.resolve() for root in roots for path in _records(root, _EXPERIMENT_FILES)}
-    return [_shareable(read_record(path, ExperimentRecord)) for path in sorted(paths)]
+    return [shareable(read_record(path, ExperimentRecord)) for path in sorted(paths)]
 
 
 def count_runs(out: Path) -> int:
