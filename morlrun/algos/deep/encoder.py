@@ -1,5 +1,6 @@
 """States of any task, as tensors on a device."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +10,8 @@ from torch import Tensor
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from morlrun.envs.base import Task
 from morlrun.limits import usable_device
+
+TIME_FEATURES = 2
 
 
 def choose_device(name: str) -> torch.device:
@@ -85,6 +88,19 @@ class ObservationEncoder:
             None if features.candidates is None else self.tensor(features.candidates),
         )
         return inputs, features.actions
+
+    def chunks(self, states: States) -> Iterator[States]:
+        """The states, in parts small enough to encode at once."""
+        size = self.task.encoded_at_once or len(states.t)
+        for first in range(0, len(states.t), size):
+            yield States._make(part[first : first + size] for part in states)
+
+    def without_history(self, inputs: Inputs, keep_time: bool) -> Inputs:
+        """The same inputs with the accrued reward, and perhaps the time, set to 0."""
+        first = self.context_width - 2 * self.n_objectives - TIME_FEATURES * self.timed
+        context = inputs.context.clone()
+        context[:, first : first + 2 * self.n_objectives if keep_time else None] = 0
+        return Inputs(inputs.codes, context, inputs.mask, inputs.candidates)
 
     def tensor(self, values: AnyArray) -> Tensor:
         """Numbers as float32 on the device."""

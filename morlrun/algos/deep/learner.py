@@ -89,9 +89,8 @@ class ActorPolicy(Policy):
         rng: np.random.Generator,
     ) -> IntArray:
         states = States(observation, mask, accrued, np.full(len(mask), t))
-        size, actions = self._learner.encoder.task.encoded_at_once or len(mask), []
-        for first in range(0, len(mask), size):
-            some = States._make(part[first : first + size] for part in states)
+        actions = []
+        for some in self._learner.encoder.chunks(states):
             inputs, shortlist = self._learner.encoder(some)
             chosen = self._learner.act(some, inputs, None if self._greedy else rng)
             actions.append(actions_of(chosen, shortlist))

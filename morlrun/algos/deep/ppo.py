@@ -1,0 +1,95 @@
+"""`algo=ppo` and `algo=eupg`: policy gradients for any welfare, with any kind of action.
+
+The update is in `ppo_update.py`.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from morlrun.algos.base import Policy, Training
+from morlrun.algos.deep.ppo_settings import PpoSettings
+from morlrun.algos.rollout import play
+from morlrun.arrays import NamedArrays
+from morlrun.envs.base import Task
+from morlrun.welfare.base import Welfare
+
+CURVE_POINTS = 50
+# A checkpoint cannot hold a running episode, so all restart at one: rarely, and by counted steps.
+HORIZONS_A_CHECKPOINT, FEWEST_STEPS_A_CHECKPOINT = 4, 512
+CHECK_SHARE = 0.05  # of `steps`, at most, for choosing between the best action and sampling
+CHECK_MARGIN = 1.2  # as those episodes may be longer than the mean
+FEWEST_CHECKS, MOST_CHECKS = 4, 128  # episodes of each
+
+
+class Ppo(PpoSettings):
+    """Proximal policy optimisation of the welfare of each episode, or of the mean return."""
+
+    def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
+        from morlrun.algos.deep.auto_reset import AutoReset
+        from morlrun.algos.deep.networks import arrays_of, restore
+        from morlrun.algos.deep.ppo_update import PpoLearner
+
+        rng, count = training.rng, self.n_envs()
+        weights_rng = rng if training.restored is None else np.random.default_rng(0)
+        learner = PpoLearner(self, task, welfare, weights_rng, training.device)
+        if training.restored is not None:
+            restore(learner, training.restored)
+
+        def steps_left() -> int:
+            reserved = 2 * self._n_checks(learner.mean_length) * learner.mean_length
+            return self.steps - training.env_steps - int(CHECK_MARGIN * reserved)
+
+        period = count * max(HORIZONS_A_CHECKPOINT * task.horizon, FEWEST_STEPS_A_CHECKPOINT)
+        while steps_left() >= count:
+            envs = AutoReset(task, count, rng, together=self.rollout_steps is None)
+            checkpoint_at, returns = training.env_steps + period, []
+            while steps_left() >= count and training.env_steps < checkpoint_at:
+                progress = training.env_steps / self.steps
+                batch = learner.collect(
+                    envs, steps_left(), rng, partial(training.advance, 0, progress)
+                )
+                training.advance(int(batch.outcomes.live.sum()), progress)
+                learner.update(batch, progress, rng)
+                returns += list(batch.outcomes.accrued[batch.outcomes.complete])
+                due = training.env_steps * CURVE_POINTS // self.steps > progress * CURVE_POINTS
+                if returns and (due or steps_left() < count):
+                    of_mean = float(welfare.value(np.mean(returns, axis=0)))
+                    training.log(welfare=welfare.value(returns).mean(), welfare_of_mean=of_mean)
+                    returns = []
+            del envs
+            training.checkpoint(lambda: arrays_of(learner))
+
+        weights = arrays_of(learner.actor)
+        greedy = self._acts_greedily(task, welfare, weights, learner.mean_length, training)
+        return self.load(task, welfare, weights | {"greedy": np.array([greedy])})
+
+    def _n_checks(self, mean_length: float) -> int:
+        """How many episodes each way of acting plays at the end; 0 if too few would fit."""
+        count = min(int(CHECK_SHARE * self.steps / (2 * CHECK_MARGIN * mean_length)), MOST_CHECKS)
+        return count if self.greedy is None and count >= FEWEST_CHECKS else 0
+
+    def _acts_greedily(
+        self, task: Task, welfare: Welfare, weights: NamedArrays, length: float, training: Training
+    ) -> bool:
+        """Whether the best action beats sampling: it is more precise, but can circle for ever."""
+        count, seed = self._n_checks(length), training.rng.integers(2**63)
+        if count == 0:
+            return self.criterion == "episode" if self.greedy is None else self.greedy
+        budget, scores = (self.steps - training.env_steps) // 2, []
+        for greedy in (True, False):
+            policy = self.load(task, welfare, weights | {"greedy": np.array([greedy])})
+            episodes = task.start(count, np.random.default_rng(seed), "validation")
+            returns, whole = task.shift[None], False
+            for step in play(policy, task, episodes, training.rng, budget):
+                training.advance(int(step.live.sum()), 1)
+                returns = step.accrued
+                whole = step.t + 1 == task.horizon or bool(episodes.finished.all())
+            judged = returns if self.criterion == "episode" else returns.mean(axis=0)
+            scores.append((whole, float(welfare.value(judged).mean())))
+        return scores[0] >= scores[1]
+
+    def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
+        from morlrun.algos.deep.ppo_actor import PpoPolicy
+
+        return PpoPolicy(task, self.hidden, self.criterion == "episode", arrays)
