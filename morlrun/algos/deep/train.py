@@ -33,7 +33,8 @@ Strength = Annotated[float, Field(ge=0, le=1000)]
 
 MIN_EPISODES, MAX_EPISODES = 16, 1024
 LONGEST_WHOLE_EPISODE, CUT_EPISODE = 1000, 200  # for `max_steps=null`
-STEPS_A_STATE, FEWEST_STEPS, MOST_STEPS = 1500, 200_000, 1_000_000  # with neither budget given
+STEPS_A_STATE, FEWEST_STEPS, MOST_STEPS = 800, 200_000, 1_000_000  # with neither budget given
+EPOCHS, STEPS_AN_UPDATE = 64, 80  # for `epoch_steps=null` and `updates=null`
 MAX_VALIDATION_USERS = 512
 VALIDATION_EPISODES = 32
 # Without the time as an input, a network cannot tell apart the values of a discount near 1.
@@ -52,8 +53,8 @@ class NeuralAlgorithm(Algorithm):
 
     steps: Steps | None
     epochs: Count | None
-    epoch_steps: Count
-    updates: Count
+    epoch_steps: Count | None
+    updates: Count | None
     batch_size: Annotated[int, Field(ge=2, le=65_536)]
     embedding: Width
     hidden: Width
@@ -73,8 +74,7 @@ class NeuralAlgorithm(Algorithm):
 
     def budget(self, task: Task) -> float:
         """The environment steps of a training; infinite where `epochs` decides."""
-        derived = min(max(STEPS_A_STATE * task.n_codes, FEWEST_STEPS), MOST_STEPS)
-        return self.steps or (math.inf if self.epochs else derived)
+        return self.steps or (math.inf if self.epochs else _suitable_steps(task))
 
     def episode_limit(self, task: Task) -> int:
         """Training episodes reach the horizon, unless it is too far for an epoch."""
@@ -130,7 +130,7 @@ class NeuralAlgorithm(Algorithm):
             schedule.spent += int(rollout.length.sum())
             training.advance(int(rollout.length.sum()), progress)
             learner.observe(rollout, progress, rng)
-            for _ in range(self.updates):
+            for _ in range(self.updates or math.ceil(rollout.length.sum() / STEPS_AN_UPDATE)):
                 learner.update(self.learning_rate * (1 - (1 - FINAL_RATE) * progress), rng)
                 training.advance(0, progress)
             schedule.epoch += 1
@@ -147,7 +147,8 @@ class NeuralAlgorithm(Algorithm):
         return self.load(task, welfare, best.arrays or learner.policy_arrays())
 
     def _episodes_an_epoch(self, task: Task, schedule: Schedule) -> int:
-        count = min(round(self.epoch_steps / schedule.episode_steps), MAX_EPISODES)
+        wanted = self.epoch_steps or (self.steps or _suitable_steps(task)) / EPOCHS
+        count = min(round(wanted / schedule.episode_steps), MAX_EPISODES)
         count = max(count, MIN_EPISODES, 2 * self.ensemble_size(task))
         # Whole episodes teach more than the first steps of many.
         return max(int(min(count, schedule.steps_to_train / schedule.episode_steps)), 1)
@@ -203,6 +204,10 @@ class NeuralAlgorithm(Algorithm):
         encoder = ObservationEncoder(task, self.episode_limit(task), choose_device(device))
         spec = NetworkSpec(encoder, self.embedding, self.hidden, rng)
         return self.learner(spec, welfare).to(encoder.device)
+
+
+def _suitable_steps(task: Task) -> int:
+    return min(max(STEPS_A_STATE * task.n_codes, FEWEST_STEPS), MOST_STEPS)
 
 
 def _scores(welfare: Welfare, returns: FloatArray) -> dict[str, float]:

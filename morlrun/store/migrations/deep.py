@@ -17,5 +17,5 @@ FROM_1: dict[str, Migration] = {
     **_moved("Mcsp"),
     **_moved("Mocac"),
     **_moved("Motiac"),
-    f"{_DEEP}.nsw_dqn.NswDqn": Migration(added=_BY_EPOCHS),
+    f"{_DEEP}.nsw_dqn.NswDqn": Migration(added=_BY_EPOCHS | {"stationary": False}),
 }

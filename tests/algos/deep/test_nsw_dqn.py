@@ -4,6 +4,7 @@ import pytest
 from morlrun.algos.base import Training
 from morlrun.algos.rollout import returns_of
 from morlrun.envs.model import TabularTask
+from tests.algos.deep.test_actor_critics import toy
 from tests.components import component
 
 QUICK = {"epochs": 12, "updates": 25, "epoch_steps": 300, "embedding": 32, "hidden": 32}
@@ -46,6 +47,34 @@ def test_the_discount_decides_the_order():
     # At gamma 1/2 the returns are (4, 1/2) or (2, 1), and the second has the larger minimum.
     task = one_state([[4, 0], [0, 1]], horizon=2, gamma=0.5)
     assert mean_welfare(task, "egalitarian", **QUICK) == 1
+
+
+def test_a_stationary_policy_cannot_take_turns():
+    task = one_state([[6, 0], [0, 4], [1, 1]], horizon=4)
+    assert mean_welfare(task, "egalitarian", **QUICK, stationary=True) <= 4
+
+
+def test_it_finds_rewards_that_random_play_never_meets():
+    """Two locks of eight right moves in a row; any wrong one leads back to the start."""
+    rows = [(0, 0, 1, 0, 0), (0, 1, 9, 0, 0)]
+    for place in range(1, 17):
+        right = (0, place == 8, place == 16) if place % 8 == 0 else (place + 1, 0, 0)
+        rows += [(place, move, *(right if move == place % 4 else (0, 0, 0))) for move in range(4)]
+    # Ten rewards of each kind at most, as each takes nine steps.
+    found = mean_welfare(
+        toy(*rows, horizon=180), steps=20_000, max_steps=40, updates=30, hidden=32, embedding=32
+    )
+    assert found > 9
+
+
+def test_the_trained_policy_has_no_noise_past_the_length_of_its_training():
+    task, nash = one_state([[1, 0], [0, 1]], horizon=400), component("welfare", "nash")
+    algorithm = component("algo", "nsw_dqn", **QUICK | {"epochs": 2}, max_steps=5)
+    policy = algorithm.train(task, nash, Training(0))
+    accrued = np.random.default_rng(0).uniform(0, 50, (300, 2))
+    observation, mask = np.zeros(300, int), np.ones((300, 2), bool)
+    actions = {policy.act(observation, accrued, t, mask, None).tobytes() for t in range(0, 400, 9)}
+    assert len(actions) == 1
 
 
 def test_a_checkpoint_continues_bit_for_bit():
