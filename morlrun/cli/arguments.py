@@ -37,6 +37,11 @@ COMMANDS = {
         "DIR... [seed=N] [p=P] [episodes=5] [out=DIR]",
         "a stored policy as tables that a person can read",
     ),
+    "recommend": Command(
+        "morlrun.cli.recommend:recommend",
+        "DIR [k=10] [out=DIR]",
+        "a list of unseen items for every user of a log",
+    ),
     "report": Command(
         "morlrun.cli.commands:report",
         "DIR... [out=DIR]",

@@ -8,6 +8,7 @@ from contextlib import suppress
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from hydra import version
@@ -266,7 +267,11 @@ def _within(values: Mapping[str, Any], group: str) -> dict[str, Any]:
 
 def _todays_place(target: Any) -> str:
     """A user's copy of a shipped file names the class as that release did."""
-    return upgraded(ComponentRecord(option="", target=str(target), settings={}), 1).target
+    moved = upgraded(ComponentRecord(option="", target=str(target), settings={}), 1).target
+    with suppress(ImportError, AttributeError):
+        if moved != str(target) and resolve_name(target):
+            return str(target)  # It is still there; only stored runs need the other class.
+    return moved
 
 
 def _require_plugin(missing_file: str) -> None:
