@@ -14,6 +14,7 @@ from morlrun.config.overrides import quoted
 from morlrun.config.stored import stored_job_list
 from morlrun.report.files import merged_results
 from morlrun.report.results import Results
+from morlrun.runner import recommending
 from morlrun.runner.agents import Agent, load_agent, one_stored_trial
 from morlrun.runner.execute import execute
 from morlrun.runner.listener import ProgressListener
@@ -32,6 +33,7 @@ __all__ = [
     "front",
     "load_policy",
     "load_results",
+    "recommend",
     "run",
     "sweep",
     "tradeoff",
@@ -97,6 +99,25 @@ def export(
         _catalog(config_dir), [Path(folder)], _choices(which), Path(out) if out else None
     )
     return {path.stem: pd.DataFrame(rows) for path, rows in written.items()}
+
+
+def recommend(
+    folder: Folder, k: int = 10, config_dir: Folders = None, out: Folder | None = None, **which: Any
+) -> pd.DataFrame:
+    """`k` unseen items for every user of the log. `which` is as in `load_policy`.
+
+    It writes `recommendations.csv` only where `out` is given. `attrs["exposure"]` holds each
+    group's share of the lists.
+    """
+    made = recommending.recommend(
+        _catalog(config_dir),
+        [Path(folder)],
+        [f"k={k}", *_choices(which)],
+        Path(out) if out else None,
+    )
+    frame = pd.DataFrame(made.columns)
+    frame.attrs["exposure"] = made.exposure
+    return frame
 
 
 def load_results(*folders: Folder) -> pd.DataFrame:
