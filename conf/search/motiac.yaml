@@ -1,0 +1,7 @@
+# What `morlrun tune algo=motiac` searches when it is given no range.
+learning_rate: tag(log,interval(1e-4,2e-2))
+discount: [null, 0.8, 0.9, 0.97]
+temperature: tag(log,interval(0.002,0.5))
+n_steps: tag(log,int(interval(1,30)))
+sharpness: tag(log,interval(0.25,16))
+greedy: [true, false]

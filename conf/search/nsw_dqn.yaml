@@ -1,0 +1,6 @@
+# What `morlrun tune algo=nsw_dqn` searches when it is given no range.
+learning_rate: tag(log,interval(1e-4,2e-2))
+discount: [null, 0.8, 0.9, 0.97]
+target_rate: tag(log,interval(0.01,0.5))
+epsilon: interval(0.02,0.4)
+floor: tag(log,interval(0.001,0.5))
