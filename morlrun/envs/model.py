@@ -121,6 +121,11 @@ class TabularTask(Task):
         """Whether every action has one outcome. The start may still be random."""
         return len(self.transitions.next_state) == int(self.mask.sum())
 
+    @property
+    def certain(self) -> bool:
+        """Whether no chance is involved at all."""
+        return self.deterministic and len(self.starts) == 1
+
     def start(self, count: int, rng: np.random.Generator, split: Split = "train") -> Episodes:
         from morlrun.envs.stepping import TabularEpisodes
 

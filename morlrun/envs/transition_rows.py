@@ -51,7 +51,10 @@ class TransitionRows:
         for name, key in zip(required, keys, strict=True):
             if keys.count(key) > 1:
                 raise UserError(f"two settings name the column {shown(name)}; give each its own")
-        mend = f"rename a column, or name yours with {', '.join(columns)} or reward_columns"
+        mend = (
+            f"rename a column, or name yours with {', '.join(columns)} or reward_columns "
+            "(env=momdp takes probabilities, and env=log episodes)"
+        )
         self.table = table = read_table(path, required, mend=mend, encoding=settings.encoding)
         known = {*keys, *map(column_key, optional)}
         others = [name for name in table.names if column_key(name) not in known]

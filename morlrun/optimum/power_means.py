@@ -13,8 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from morlrun.arrays import FloatArray
+from morlrun.dp.induction import Tick
 from morlrun.dp.linear import LinearSolver
 from morlrun.envs.model import TabularTask
+from morlrun.optimum.pareto_front import lorenz_undominated, pareto_front
 from morlrun.welfare.builtin import PowerMean
 
 _EVEN = 2 - 1 / np.linspace(0.001, 1, 1000)  # p-means change about evenly along these
@@ -23,7 +25,9 @@ POWERS: FloatArray = np.union1d(ROUND_POWERS, _EVEN.round(3) + 0.0)
 """From minus infinity, the minimum, up to 1, the mean."""
 
 _STANDARD_ERRORS = 2
+_FRONT_WORK = 100_000_000
 _CUT_WORK = 30_000_000
+_NEGLIGIBLE = 1e-9  # of the optimum at p = 1; below it, there is nothing to earn
 _BLENDS = np.linspace(0, 1, 17)[:, None]
 
 
@@ -50,6 +54,15 @@ def share(score: FloatArray, ceiling: FloatArray) -> FloatArray:
     """Where nothing can be earned, any policy has it all."""
     shares: FloatArray = np.divide(score, ceiling, out=np.ones(score.shape), where=ceiling > 0)
     return shares
+
+
+def optimum_curve(task: TabularTask, tick: Tick) -> FloatArray | None:
+    """The exact optimum, where the task involves no chance and its Pareto front is small."""
+    if not task.certain or (front := pareto_front(task, tick, _FRONT_WORK)) is None:
+        return None
+    # Every p-mean has its highest value at a return that is not Lorenz-dominated.
+    fair = front[lorenz_undominated(front.clip(0))]
+    return np.array([PowerMean(p=p).value(fair).max() for p in POWERS])
 
 
 def cut(task: TabularTask, weights: FloatArray) -> FloatArray | None:
@@ -84,8 +97,18 @@ def ceiling_curve(bounds: dict[int, float], cuts: dict[int, FloatArray]) -> Floa
 
 def proven_shares(score: FloatArray, ceiling: FloatArray, served: Served) -> FloatArray:
     """The least share of the ceiling from each served place up to the next."""
-    places = np.arange(served.first, served.last + 1)
-    return share(score[places], ceiling[np.minimum(places + 1, served.last)])
+    ceiling = np.where(ceiling > _NEGLIGIBLE * ceiling[-1], ceiling, 0)
+    shares = share(score[:-1], ceiling[1:])
+    # Where a return is 0, both fall steeply as p nears 0. But for p > 0 their logarithms are convex
+    # in 1/p, so the optimum lies below its chord, and the score above the next chord's extension.
+    low = np.flatnonzero((POWERS[:-2] > 0) & (score[1:-1] > 0) & (score[2:] > 0))
+    middle, high = low + 1, low + 2
+    reach = (1 / POWERS[low] - 1 / POWERS[middle]) / (1 / POWERS[middle] - 1 / POWERS[high])
+    extended = score[middle] * (score[middle] / score[high]) ** reach
+    ends = np.minimum(share(extended, ceiling[low]), share(score[middle], ceiling[middle]))
+    shares[low] = np.maximum(shares[low], ends)
+    last = share(score[[served.last]], ceiling[[served.last]])
+    return np.append(shares[served.first : served.last], last)
 
 
 def place_to_bound(

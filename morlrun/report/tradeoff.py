@@ -13,6 +13,9 @@ from morlrun.report.rows import Row
 from morlrun.report.statistics import Estimate
 from morlrun.report.tables import Table, format_estimate
 
+ESTIMATES = ("welfare", "welfare_low", "welfare_high", "behaviour")
+"""The further columns of a logged task, each under the p-mean that the policy was trained for."""
+
 _MOST_RETURN_COLUMNS = 8
 _MOST_CASES = 6
 _LEGEND_ROWS = 12
@@ -31,18 +34,49 @@ class Portfolio(NamedTuple):
     notes: list[str]
 
 
-def tradeoff_table(portfolio: Portfolio) -> Table:
+def tradeoff_tables(portfolio: Portfolio) -> list[Table]:
+    tables = [_returns_table(portfolio)]
+    if ESTIMATES[0] in portfolio.rows[0]:
+        size = max(abs(row[name]) for row in portfolio.rows for name in ESTIMATES)
+        lines = [
+            [_name(row), *(_amount(row[name], size) for name in ESTIMATES)]
+            for row in portfolio.rows
+        ]
+        title = "Each policy beside the logged behaviour, by the policy's own p-mean"
+        tables.append(Table(title, ["policy", "estimate", "low", "high", "behaviour"], lines, 1))
+    return tables
+
+
+def _name(row: Row) -> str:
+    return f"p={row['p']:g}"
+
+
+def _amount(value: float, size: float) -> str:
+    return format_estimate(Estimate(value, math.nan), size=size)
+
+
+def _returns_table(portfolio: Portfolio) -> Table:
     shown = portfolio.objectives if len(portfolio.objectives) <= _MOST_RETURN_COLUMNS else []
-    amounts = [*(f"return_{name}" for name in shown), "total", "minimum"]
+    amounts = [*(f"return_{name}" for name in shown), "total", "minimum", "episode_minimum"]
     size = max(abs(row[name]) for row in portfolio.rows for name in amounts)
     bounded = portfolio.rows[0]["share_of_bound"] is not None
-    header = ["policy", "for p from", "to", *shown, "total", "minimum", "Gini", "price of fairness"]
+    header = [
+        "policy",
+        "for p from",
+        "to",
+        *shown,
+        "total",
+        "minimum",
+        "episode minimum",
+        "Gini",
+        "price of fairness",
+    ]
     lines = [
         [
-            f"p={row['p']:g}",
+            _name(row),
             f"{row['p_from']:g}",
             f"{row['p_to']:g}",
-            *(format_estimate(Estimate(row[name], math.nan), size=size) for name in amounts),
+            *(_amount(row[name], size) for name in amounts),
             f"{row['gini']:.3f}",
             f"{row['price_of_fairness']:.1%}",
             *([f"{row['share_of_bound']:.1%}"] if bounded else []),
@@ -76,7 +110,7 @@ def _returns(axes: Axes, portfolio: Portfolio) -> None:
             width,
             color=style.colour,
             hatch=style.hatch,
-            label=f"p={row['p']:g}",
+            label=_name(row),
         )
     names = [literal(name) for name in portfolio.objectives]
     slant, alignment = (30, "right") if sum(map(len, names)) > 30 else (0, "center")

@@ -145,10 +145,9 @@ class _Ticking(Training):
 
 
 def _of_model(task: TabularTask, tolerance: float, tick: Tick) -> Found:
-    certain = task.deterministic and len(task.starts) == 1
-    if certain and (points := pareto_front(task, tick)) is not None:
+    if task.certain and (points := pareto_front(task, tick)) is not None:
         return Found("exact", points, 0.0, [])
-    why = "The exact front is too large" if certain else "The task involves chance"
+    why = "The exact front is too large" if task.certain else "The task involves chance"
     note = f"{why}, so this is the convex front of mean returns."
     return Found("convex", *convex_front(task, tolerance, tick), [note])
 
@@ -178,7 +177,10 @@ def _described(
     job: Job, key: TrialKey, task: Task, found: Found, reference: FloatArray | None
 ) -> Front:
     points = found.points[np.lexsort(found.points.T[::-1])]
-    lorenz, notes = lorenz_undominated(points), [*found.notes, *task.notes]
+    lorenz, notes = (
+        lorenz_undominated(points),
+        [*found.notes, *(f"{n[0].upper()}{n[1:]}." for n in task.notes)],
+    )
     identity = {"seed": key.seed, **job.cases[key.case][0]}
     summary = {**identity, "front": found.kind, "error": found.error, "points": len(points)}
     summary["lorenz"] = int(lorenz.sum())

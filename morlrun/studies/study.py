@@ -61,14 +61,18 @@ def own_settings(name: str, kind: type[Own], arguments: Sequence[str]) -> tuple[
 
 
 def mean_return(job: Job, objectives: Sequence[str], key: TrialKey | None = None) -> FloatArray:
-    """What a finished job's evaluation earned `[objectives]`, in one trial or over all."""
+    return mean_results(job, [f"return_{name}" for name in objectives], key)
+
+
+def mean_results(job: Job, columns: Sequence[str], key: TrialKey | None = None) -> FloatArray:
+    """A finished job's result `columns`, in one trial or averaged over all."""
     assert job.source is not None
-    returns = [
-        [result.columns[f"return_{name}"] for name in objectives]
+    values = [
+        [result.columns[name] for name in columns]
         for result in job.source.results
         if key in (None, (result.seed, result.case))
     ]
-    mean: FloatArray = np.array(returns, np.float64).mean(axis=0)
+    mean: FloatArray = np.array(values, np.float64).mean(axis=0)
     return mean
 
 
@@ -108,13 +112,12 @@ class Study:
         """Refuse a job that cannot work, before anything is written."""
         check_job(job, self.catalog, self.tasks)
 
-    def title(self, job: Job) -> str:
+    def title(self, job: Job, case: Row | None = None) -> str:
         """The task and what the command said about it."""
         env = job.components["env"]
         given = [key.split(".")[1] for key in job.given if key.startswith("env.")]
-        named = [
-            f"{key}={as_text(as_cell(env.record.settings[key]))}" for key in dict.fromkeys(given)
-        ]
+        values = {key: env.record.settings[key] for key in given} | (case or {})
+        named = [f"{key}={as_text(as_cell(value))}" for key, value in values.items()]
         return " ".join([f"algo={job.components['algo'].option}", f"env={env.option}", *named])
 
     def tick(self, doing: str) -> None:

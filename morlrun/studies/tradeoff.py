@@ -17,21 +17,29 @@ from morlrun.envs.model import TabularTask
 from morlrun.optimum import power_means
 from morlrun.optimum.portfolio import FIRST_PLACES, Cover, PortfolioSearch, gini
 from morlrun.optimum.power_means import POWERS, Served
-from morlrun.optimum.relaxation import relax
+from morlrun.protocols.held_out import HeldOut
 from morlrun.protocols.rollouts import Rollouts
 from morlrun.report.rows import Row
-from morlrun.report.tradeoff import Portfolio, tradeoff_picture, tradeoff_table
+from morlrun.report.tradeoff import ESTIMATES, Portfolio, tradeoff_picture, tradeoff_tables
 from morlrun.runner.agents import load_agent
 from morlrun.runner.listener import ProgressListener
 from morlrun.settings import Settings
 from morlrun.store.run_folder import TrialKey
 from morlrun.streams import Stream, random_stream
-from morlrun.studies.study import Findings, WelfareStudy, mean_return, own_settings, with_settings
+from morlrun.studies.study import (
+    Findings,
+    WelfareStudy,
+    mean_results,
+    mean_return,
+    own_settings,
+    with_settings,
+)
+from morlrun.studies.tradeoff_bounds import Ceiling
 
-_MODEL_STEPS, _MODEL_EPISODES = 400_000, (32, 10_000)
-_OTHER_EPISODES = 100
-_FURTHER_BOUNDS = 24
-_CUT_WORK = 1_000_000_000  # any weights give a true cut, so rough ones will do
+# Telling policies 1% apart takes more episodes than a protocol's usual number: as many as have
+# these steps, within these limits.
+_MODEL_SAMPLE = 400_000, 32, 10_000
+_OTHER_SAMPLE = 50_000, 32, 1000
 
 
 class TradeoffSettings(Settings):
@@ -44,6 +52,7 @@ class _Trained(NamedTuple):
     job: Job
     p: float
     score: FloatArray  # [places], less its sampling error
+    episode_minimum: float
 
 
 def tradeoff(catalog: Catalog, arguments: Sequence[str], listener: ProgressListener) -> Findings:
@@ -54,36 +63,31 @@ def tradeoff(catalog: Catalog, arguments: Sequence[str], listener: ProgressListe
     portfolios = [_Search(study, job, case, settings).portfolio() for case in range(len(job.cases))]
     rows = [row for each in portfolios for row in each.rows]
     picture = tradeoff_picture(portfolios, job.labels())
-    return study.finish(rows, list(map(tradeoff_table, portfolios)), picture)
+    return study.finish(rows, [t for each in portfolios for t in tradeoff_tables(each)], picture)
 
 
 class _Search:
-    """One case's policies, in the order of their training, and the bounds that are known."""
+    """One case's policies, in the order of their training."""
 
     def __init__(
         self, study: WelfareStudy, job: Job, case: int, settings: TradeoffSettings
     ) -> None:
         self._study, self._settings = study, settings
         self._policies: list[_Trained] = []
-        self._bounds: dict[int, list[NamedArrays]] = {}
-        self._task = study.tasks.task(job, TrialKey(job.seeds[0], case))
+        self._task = task = study.tasks.task(job, TrialKey(job.seeds[0], case))
         self._columns, environment = job.cases[case]
-        self._modelled = isinstance(self._task, TabularTask)
+        self._title = study.title(job, self._columns)
 
-        protocol = job.protocol
-        self._episodes = protocol.episodes if isinstance(protocol, Rollouts) else None
-        given = self._episodes and study.was_given("episodes", "protocol.episodes")
-        if self._modelled and not given:
-            # Telling policies 1% apart takes more episodes than a protocol's usual number.
-            self._episodes = int(np.clip(_MODEL_STEPS // self._task.horizon, *_MODEL_EPISODES))
-            if isinstance(protocol, Rollouts) and not protocol.learn:
-                job = with_settings(job, "protocol", episodes=self._episodes)
-        self._title = study.title(job)
+        protocol, modelled = job.protocol, isinstance(task, TabularTask)
+        steps, fewest, most = _MODEL_SAMPLE if modelled else _OTHER_SAMPLE
+        self._episodes = int(np.clip(steps // task.horizon, fewest, most))
+        if isinstance(protocol, Rollouts) and protocol.episodes and not protocol.learn:
+            if study.was_given("protocol.episodes", "episodes"):
+                self._episodes = protocol.episodes
+            job = with_settings(job, "protocol", episodes=self._episodes)
         env = replace(job.components["env"], settings=environment)
         self._base = replace(job, components=job.components | {"env": env})
-
-    def _job(self, place: int) -> Job:
-        return with_settings(self._base, "welfare", p=float(POWERS[place]))
+        self._ceiling = Ceiling(study, self._base) if modelled else None
 
     def portfolio(self) -> Portfolio:
         settings = self._settings
@@ -92,12 +96,18 @@ class _Search:
         most = len(POWERS) if only_tolerance else settings.policies
         search = PortfolioSearch(self._train, settings.tolerance, most, settings.trials)
         cover = search.run()
-        case = [f"{key}={value}" for key, value in self._columns.items()]
+        ranges = [(self._policies[served.policy].score, served) for served in cover.served]
+        shares = (
+            self._ceiling.worst_shares(ranges, settings.tolerance / 2) if self._ceiling else None
+        )
         chosen = search.curves[[served.policy for served in cover.served]]
         return Portfolio(
-            " ".join(["Trade-off:", self._title, *case]),
+            f"Trade-off: {self._title}",
             self._task.objectives,
-            list(map(self._row, cover.served, self._proven(cover.served))),
+            [
+                self._row(each, shares[at] if shares else None)
+                for at, each in enumerate(cover.served)
+            ],
             POWERS,
             power_means.share(chosen, search.curves.max(axis=0)),
             self._notes(cover, search.cut_short),
@@ -105,13 +115,17 @@ class _Search:
 
     def _train(self, places: list[int]) -> tuple[list[FloatArray], FloatArray | None]:
         curves = []
-        for place, job in zip(places, self._study.run([*map(self._job, places)]), strict=True):
+        jobs = [with_settings(self._base, "welfare", p=float(POWERS[place])) for place in places]
+        for place, job in zip(places, self._study.run(jobs), strict=True):
             name = "-".join(map(str, (job.run, job.seeds[0], len(job.seeds), self._episodes)))
             scores = self._study.remembered(name, partial(self._score, job))
-            self._policies.append(_Trained(job, float(POWERS[place]), scores["low"]))
-            self._bound(place)
+            self._policies.append(
+                _Trained(job, float(POWERS[place]), scores["low"], scores["minimum"].item())
+            )
             curves.append(scores["mean"])
-        return curves, self._ceiling()
+            if self._ceiling:
+                self._ceiling.add_bound(place)
+        return curves, self._ceiling.curve() if self._ceiling else None
 
     def _score(self, job: Job) -> NamedArrays:
         """On episodes of its own, so that choosing by them does not flatter the stored results."""
@@ -119,79 +133,21 @@ class _Search:
         for key in job.trial_keys:
             agent = load_agent(job, key, self._study.tasks.task(job, key))
             task_rng, policy_rng = random_stream(key.seed, Stream.ACTING).spawn(2)
-            count = agent.task.population("validation") or self._episodes or _OTHER_EPISODES
+            count = agent.task.population("validation") or self._episodes
             episodes = agent.task.start(count, task_rng, "validation")
             returns.append(returns_of(agent.policy, agent.task, episodes, policy_rng))
-        mean, low = power_means.score_curves(np.concatenate(returns))
-        return {"mean": mean, "low": low}
-
-    def _bound(self, place: int) -> None:
-        if self._modelled:
-            job = self._job(place)
-            self._bounds[place] = [
-                self._study.remembered(f"{job.run}-{key}-bound", partial(self._solve, job, key))
-                for key in job.trial_keys[: None if job.env.seeded else 1]
-            ]
-
-    def _solve(self, job: Job, key: TrialKey) -> NamedArrays:
-        tasks, tick = (
-            self._study.tasks,
-            partial(self._study.tick, "proving the shares of the bound"),
-        )
-        task, bound = tasks.task(job, key), tasks.bound(job, key, tick)
-        assert isinstance(task, TabularTask)
-        if bound is None:
-            return {"bound": np.array([np.inf])}
-        cut = power_means.cut(task, relax(task, job.welfare, tick, _CUT_WORK).cut.weights)
-        return {"bound": np.array([bound.value])} | ({} if cut is None else {"cut": cut})
-
-    def _ceiling(self) -> FloatArray | None:
-        """Where each seed has a task of its own, the mean over those."""
-        curves = [
-            power_means.ceiling_curve(
-                {
-                    place: float(one["bound"][0])
-                    for place, one in zip(self._bounds, known, strict=True)
-                },
-                {
-                    place: one["cut"]
-                    for place, one in zip(self._bounds, known, strict=True)
-                    if "cut" in one
-                },
-            )
-            for known in zip(*self._bounds.values(), strict=True)
-        ]
-        return np.mean(curves, axis=0) if curves and np.isfinite(curves).all() else None
-
-    def _proven(self, chosen: list[Served]) -> list[float | None]:
-        """Each policy's worst share of the ceiling, after further bounds where they raise it."""
-        most = len(self._bounds) + _FURTHER_BOUNDS
-        lows = [self._policies[served.policy].score for served in chosen]
-        while (ceiling := self._ceiling()) is not None:
-            shares = [
-                float(power_means.proven_shares(low, ceiling, served).min())
-                for low, served in zip(lows, chosen, strict=True)
-            ]
-            slack, bounded = self._settings.tolerance / 2, list(self._bounds)
-            places = [
-                place
-                for at in np.argsort(shares, kind="stable")
-                for place in power_means.place_to_bound(
-                    lows[at], ceiling, chosen[at], bounded, slack
-                )
-            ]
-            if not places or len(bounded) >= most:
-                return list(shares)
-            self._bound(places[0])
-        return [None] * len(chosen)
+        every = np.concatenate(returns)
+        mean, low = power_means.score_curves(every)
+        return {"mean": mean, "low": low, "minimum": every.min(axis=1).mean(keepdims=True)}
 
     def _row(self, served: Served, share: float | None) -> Row:
-        job, p, _ = self._policies[served.policy]
+        job, p, _, episode_minimum = self._policies[served.policy]
         returns = mean_return(job, self._task.objectives)
         largest = max(
             mean_return(other.job, self._task.objectives).sum() for other in self._policies
         )
         labels = "; ".join(job.labels())
+        estimates = ESTIMATES if isinstance(job.protocol, HeldOut) else ()
         return {
             **self._columns,
             "p": p,
@@ -202,9 +158,11 @@ class _Search:
             },
             "total": float(returns.sum()),
             "minimum": float(returns.min()),
+            "episode_minimum": episode_minimum,
             "gini": gini(returns),
             "price_of_fairness": float((largest - returns.sum()) / (abs(largest) or 1)),
             "share_of_bound": share,
+            **dict(zip(estimates, mean_results(job, estimates).tolist(), strict=True)),
             "run": job.run,
             **({"labels": labels} if labels else {}),
         }
@@ -212,14 +170,17 @@ class _Search:
     def _notes(self, cover: Cover, cut_short: bool) -> list[str]:
         notes = [
             f"Of {len(self._policies)} policies trained, these come within "
-            f"{100 * cover.tolerance:.2g}% of the best for every p."
+            f"{100 * cover.tolerance:.2g}% of the best found for every p."
         ]
         if cover.tolerance > (asked := self._settings.tolerance):
             notes.append(f"Coming within {100 * asked:g}% takes more; raise policies to see them.")
         if cut_short:
             notes.append("The search used up its trials; more may find better policies.")
-        notes.append("The price of fairness is the share of the largest total given up.")
-        if self._bounds:
+        notes.append(
+            "Returns are means. The episode minimum is the mean of each episode's lowest return. "
+            "The price of fairness is the share of the largest total given up."
+        )
+        if self._ceiling:
             notes.append(
                 "The share of the bound is the worst over the policy's whole range of p, less two "
                 "standard errors of its score."
