@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         run,
         sweep,
         tradeoff,
+        tune,
     )
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "run",
     "sweep",
     "tradeoff",
+    "tune",
 ]
 
 

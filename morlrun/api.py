@@ -23,6 +23,7 @@ from morlrun.store.out_folder import find_runs
 from morlrun.studies import export as exporting
 from morlrun.studies import front as fronts
 from morlrun.studies import tradeoff as tradeoffs
+from morlrun.studies import tune as tuning
 from morlrun.studies.study import Findings, JobsFailedError
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "run",
     "sweep",
     "tradeoff",
+    "tune",
 ]
 
 Folder: TypeAlias = str | PathLike[str]
@@ -91,6 +93,14 @@ def tradeoff(*overrides: str, config_dir: Folders = None, **settings: Any) -> pd
     return _study(tradeoffs.tradeoff, config_dir, _one_value_each(overrides, settings))
 
 
+def tune(*overrides: str, config_dir: Folders = None, **settings: Any) -> pd.DataFrame:
+    """The rows of `trials.csv`. A range is text, as `alpha="interval(0.1,1)"`.
+
+    `attrs["best"]` has the winner's settings, and `attrs["scores"]` compares it with the defaults.
+    """
+    return _study(tuning.tune, config_dir, _one_value_each(overrides, settings))
+
+
 def export(
     folder: Folder, config_dir: Folders = None, out: Folder | None = None, **which: Any
 ) -> dict[str, pd.DataFrame]:
@@ -140,6 +150,8 @@ def _catalog(config_dir: Folders) -> Catalog:
 
 
 def _execute(job_list: JobList) -> pd.DataFrame:
+    if job_list.experiment and job_list.experiment.layout.tune:
+        job_list = tuning.tuned_experiment(job_list, ProgressListener())
     report = report_outcome(execute(job_list, ProgressListener()))
     frame = _frame(merged_results(report.sections))
     frame.attrs["out"] = str(report.out)

@@ -23,6 +23,12 @@ def tradeoff(catalog: Catalog, words: list[str]) -> bool:
     return _show(tradeoff, catalog, words)
 
 
+def tune(catalog: Catalog, words: list[str]) -> bool:
+    from morlrun.studies.tune import tune
+
+    return _show(tune, catalog, words)
+
+
 def export(catalog: Catalog, words: list[str]) -> bool:
     from morlrun.studies.export import export
 
