@@ -1,12 +1,15 @@
 title: Nash welfare on the fruit tree
 description: >-
-  The three updates of welfare Q-learning on the published tree of depth 7, for one to five picks,
-  beside the published values and the exact optimum.
+  The three updates of online welfare Q-learning on the published tree of depth 7, for one to five
+  picks, beside the published values and the exact optimum.
 seeds: 10
+parameters:
+  # The poster gives no settings. Optimistic values explore the tree, and the last table is kept.
+  online: alpha=1 alpha_decay=0.3 epsilon=0.05 initial_q=50 keep_best=false
 runs:
-  - {label: Myopic, with: "algo=nsw_q env=ftn depth=7 update=myopic"}
-  - {label: Immediate, with: "algo=nsw_q env=ftn depth=7 update=immediate"}
-  - {label: Pseudo-SARSA, with: "algo=nsw_q env=ftn depth=7 update=pseudo_sarsa"}
+  - {label: Myopic, with: "algo=nsw_q env=ftn depth=7 {online} update=myopic"}
+  - {label: Immediate, with: "algo=nsw_q env=ftn depth=7 {online} update=immediate"}
+  - {label: Pseudo-SARSA, with: "algo=nsw_q env=ftn depth=7 {online} update=pseudo_sarsa"}
 published:
   source: The poster that introduced multi-objective Q-learning with Nash welfare.
   note: The poster does not give the depth. Its optima are those of depth 7, cut to three decimals.

@@ -3,24 +3,29 @@ description: >-
   What each learner brings home in 5,000 steps, with equal values and with the gem worth five
   times as much. The publication gives figures and no numbers.
 seeds: 10
+parameters:
+  # Small steps average over failed pick-ups, and steady exploring keeps every route fresh.
+  online: algo.episodes=1000 alpha=0.1 alpha_decay=1 epsilon=0.3 initial_q=10
 runs:
-  - {label: Myopic, with: "algo=nsw_q env=rg values=[10,10,10] update=myopic"}
-  - {label: Immediate, with: "algo=nsw_q env=rg values=[10,10,10] update=immediate"}
-  - {label: Pseudo-SARSA, with: "algo=nsw_q env=rg values=[10,10,10] update=pseudo_sarsa"}
+  - {label: Myopic, with: "algo=nsw_q env=rg values=[10,10,10] {online} update=myopic"}
+  - {label: Immediate, with: "algo=nsw_q env=rg values=[10,10,10] {online} update=immediate"}
+  - {label: Pseudo-SARSA, with: "algo=nsw_q env=rg values=[10,10,10] {online} update=pseudo_sarsa"}
   - label: Algorithm 1 to the letter
-    with: "algo=nsw_q env=rg values=[10,10,10] update=immediate accrual=plain keep_best=false"
+    with: "algo=nsw_q env=rg values=[10,10,10] {online} update=immediate accrual=plain keep_best=false"
+  - {label: Nash with replay, with: "algo=nsw_q env=rg values=[10,10,10] seeds=5"}
   - {label: Linear, with: "algo=linear_q env=rg values=[10,10,10] weights=[1,1,1]"}
-  - {label: Myopic, with: "algo=nsw_q env=rg values=[10,50,10] update=myopic"}
-  - {label: Immediate, with: "algo=nsw_q env=rg values=[10,50,10] update=immediate"}
-  - {label: Pseudo-SARSA, with: "algo=nsw_q env=rg values=[10,50,10] update=pseudo_sarsa"}
+  - {label: Myopic, with: "algo=nsw_q env=rg values=[10,50,10] {online} update=myopic"}
+  - {label: Immediate, with: "algo=nsw_q env=rg values=[10,50,10] {online} update=immediate"}
+  - {label: Pseudo-SARSA, with: "algo=nsw_q env=rg values=[10,50,10] {online} update=pseudo_sarsa"}
   - label: Algorithm 1 to the letter
-    with: "algo=nsw_q env=rg values=[10,50,10] update=immediate accrual=plain keep_best=false"
+    with: "algo=nsw_q env=rg values=[10,50,10] {online} update=immediate accrual=plain keep_best=false"
   - {label: Linear, with: "algo=linear_q env=rg values=[10,50,10] weights=[1,1,1]"}
 tables:
   - title: Resources brought home, with equal values
     note: >-
-      The first three rows keep the table that did best during training. Pseudo-SARSA needs that:
-      with discounted accrual its later tables stop collecting one resource or more.
+      The first four rows learn online, as published. The others have default settings, and so
+      learn by replay. The first three keep the table that did best during training. Pseudo-SARSA
+      needs that: its later tables stop collecting one resource or more.
     where: {values: &equal [[10.0, 10.0, 10.0]]}
     rows: [label]
     metrics: &metrics [count_gold, count_gem, count_sword, welfare, share_of_bound, scored_zero]
@@ -34,15 +39,17 @@ figures:
   - {title: Welfare during training, kind: curves, y: welfare, series: label, where: {values: *equal}}
   - {title: Convergence of the Q-table, kind: curves, y: q_change, series: label, log_y: true, where: {values: *equal}}
 claims:
-  - says: Nash collects all three resources, each at least a third as often as the nearest
+  - says: Nash brings each far resource over 100 times, and at least a third as often as the nearest
     value: {metric: count_g*, where: {label: &nash [Myopic, Immediate, Pseudo-SARSA, Algorithm 1 to the letter]}}
     each: [label, values]
     at_least: {metric: count_sword, times: 0.3333}
-  - says: Nash is blind to scale; a gem worth five times as much moves no count by 2%
+    above: 100
+  - says: Nash is blind to scale; a gem worth five times as much moves no count by 2%, and all stay over 100
     value: {metric: count_*, where: {label: *nash, values: *unequal}}
     each: [label]
     at_least: {metric: count_*, where: {values: *equal}, times: 0.98}
     at_most: {metric: count_*, where: {values: *equal}, times: 1.02}
+    above: 100
   - says: With equal values, linear goes for the nearest; no other is brought a fifth as often
     value: {metric: count_g*, where: {label: Linear, values: *equal}}
     below: {metric: count_sword, where: {label: Linear, values: *equal}, times: 0.2}

@@ -1,36 +1,41 @@
 title: A fair taxi
 description: >-
-  Welfare Q-learning with the myopic update against its stationary form and linear baselines, each
-  evaluated for 10,000 steps with learning off. The publication gives figures and no numbers.
+  Online welfare Q-learning with the myopic update against its stationary form and linear baselines,
+  each evaluated for 10,000 steps with learning off. The publication gives figures and no numbers.
 seeds: 50
+parameters:
+  # The authors' budget and exploration, and a larger step and initial Q than theirs.
+  online: algo.episodes=5000 alpha_decay=1 epsilon=0.1 epsilon_decay=0.9
+  ours: alpha=0.25 initial_q=30
 runs:
-  - {label: Nash, with: "algo=nsw_q env=taxi"}
-  - {label: Stationary Nash, with: "algo=nsw_q env=taxi stationary=true"}
+  - {label: Nash, with: "algo=nsw_q env=taxi {online} {ours} update=myopic"}
+  - {label: Stationary Nash, with: "algo=nsw_q env=taxi {online} {ours} update=myopic stationary=true"}
   - {label: Best linear, with: "algo=linear_q env=taxi"}
   - {label: Mixture, with: "algo=mixture env=taxi seeds=10"}
   - label: Algorithm 1 to the letter
-    with: "algo=nsw_q env=taxi update=immediate accrual=plain keep_best=false seeds=10"
-  - {label: "Nash, last table", with: "algo=nsw_q env=taxi keep_best=false seeds=10"}
+    with: "algo=nsw_q env=taxi {online} {ours} update=immediate accrual=plain keep_best=false seeds=10"
+  - label: "Nash, last table"
+    with: "algo=nsw_q env=taxi {online} {ours} update=myopic keep_best=false seeds=10"
   - label: The authors' settings
-    with: "algo=nsw_q env=taxi alpha=0.1 initial_q=1 keep_best=false seeds=10"
-  - {label: Nash, with: "algo=nsw_q env=taxi layout=large2,large3,large4 seeds=5"}
-  - {label: Nash, with: "algo=nsw_q env=taxi layout=large5 initial_q=5 seeds=5"}
+    with: "algo=nsw_q env=taxi {online} alpha=0.1 initial_q=1 update=myopic keep_best=false seeds=10"
+  - label: &default Nash with replay
+    with: "algo=nsw_q env=taxi layout=small,large2,large3,large4,large5 seeds=5"
 tables:
   - title: Nash welfare on the small layout
     note: >-
-      Nash and Stationary Nash keep the table that did best during training. The last three
-      rows keep the final table, which can fall into a loop that pays nothing.
+      Nash and Stationary Nash keep the table that did best during training. The other online rows
+      keep the final table, which can fall into a loop that pays nothing. The two linear baselines
+      and the last row have default settings, and so learn by replay.
     where: {layout: small}
     rows: [label]
-    metrics: [welfare, welfare_of_mean, share_of_bound, scored_zero]
+    metrics: [welfare, welfare_of_mean, share_of_bound, scored_zero, env_steps]
     bound: true
   - title: Reward by location, over 10,000 steps
     where: {layout: small}
     rows: [label]
     metrics: [total_location_*]
-  - title: Every layout
-    note: large5 starts from initial_q=5, since 5,000 episodes do not wear down the default of 30.
-    where: {label: Nash}
+  - title: Every layout, with default settings
+    where: {label: *default}
     rows: [layout]
     metrics: [welfare, bound, share_of_bound, scored_zero]
 figures:
@@ -50,8 +55,8 @@ figures:
     kind: curves
     y: welfare
     series: label
-    where: {layout: small, label: [Nash, Stationary Nash, Best linear, Algorithm 1 to the letter]}
-  - {title: Share of the bound by layout, kind: bars, x: layout, y: share_of_bound, where: {label: Nash}}
+    where: {layout: small, label: [Nash, Stationary Nash, Algorithm 1 to the letter]}
+  - {title: Share of the bound by layout, kind: bars, x: layout, y: share_of_bound, where: {label: *default}}
 claims:
   - says: Non-stationary Nash beats stationary Nash
     value: {metric: welfare, where: {label: Nash, layout: small}}
@@ -67,3 +72,7 @@ claims:
   - says: No seed of Nash is stuck in a loop; the worst has over half of the bound
     value: {metric: share_of_bound, where: {label: Nash, layout: small}, statistic: min}
     above: 0.5
+  - says: With default settings, every seed reaches 95% of the certified bound on every layout
+    value: {metric: share_of_bound, where: {label: *default}, statistic: min}
+    each: [layout]
+    at_least: 0.95

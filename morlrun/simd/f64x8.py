@@ -1,7 +1,7 @@
 """Eight float64 values that compiled code treats as one number, so that it scores eight actions
 at once. LLVM maps them to whatever vector registers the processor has.
 
-Each value is a lane. `+`, `*` and `/` work lane by lane, also with a plain float.
+Each value is a lane. Arithmetic works lane by lane, also with a plain float.
 A set of lanes is a bit mask.
 """
 
@@ -20,7 +20,7 @@ from morlrun.arrays import FloatArray
 WIDTH = 8
 F64x8: TypeAlias = Any
 
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INDICES = ir.VectorType(ir.IntType(32), WIDTH)
 _INTEGER = ir.IntType(64)
 
@@ -32,10 +32,10 @@ class _F64x8Type(types.Type):  # type: ignore[misc]
 @register_model(_F64x8Type)
 class _F64x8Model(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes_type: Any) -> None:
-        super().__init__(manager, lanes_type, _VECTOR)
+        super().__init__(manager, lanes_type, VECTOR)
 
 
-_F64X8 = _F64x8Type("F64x8")
+F64X8 = _F64x8Type("F64x8")
 
 
 def _shuffled(builder: Any, lanes: Any, order: list[int]) -> Any:
@@ -43,36 +43,45 @@ def _shuffled(builder: Any, lanes: Any, order: list[int]) -> Any:
 
 
 def _as_lanes(builder: Any, value: Any) -> Any:
-    if value.type == _VECTOR:
+    if value.type == VECTOR:
         return value
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, _INTEGER(0))
+    first = builder.insert_element(VECTOR(ir.Undefined), value, _INTEGER(0))
     return _shuffled(builder, first, [0] * WIDTH)
 
 
-def _keep(builder: Any, comparison: str, left: Any, right: Any) -> Any:
+def select(builder: Any, comparison: str, left: Any, right: Any) -> Any:
+    """Emit a choice of `left` in the lanes where the comparison holds, and else of `right`."""
     left, right = _as_lanes(builder, left), _as_lanes(builder, right)
     return builder.select(builder.fcmp_ordered(comparison, left, right), left, right)
 
 
+def call_llvm(builder: Any, name: str, *arguments: Any) -> Any:
+    """Emit a call of one of LLVM's functions from lanes to lanes."""
+    kind = ir.FunctionType(VECTOR, [VECTOR] * len(arguments))
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64")
+    return builder.call(function, arguments)
+
+
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
-    pairs = [(_F64X8, _F64X8), (_F64X8, types.float64), (types.float64, _F64X8)]
+    pairs = [(F64X8, F64X8), (F64X8, types.float64), (types.float64, F64X8)]
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(*(_as_lanes(builder, value) for value in arguments))
 
-    type_callable(symbol)(lambda _: lambda left, right: _F64X8 if (left, right) in pairs else None)
+    type_callable(symbol)(lambda _: lambda left, right: F64X8 if (left, right) in pairs else None)
     for pair in pairs:
         lower_builtin(symbol, *pair)(emit)
 
 
 _define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), VECTOR.as_pointer())
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -82,7 +91,7 @@ def load(_: Any, array: Any, position: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=8)
 
-    return _F64X8(array, types.int64), emit
+    return F64X8(array, types.int64), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -90,32 +99,32 @@ def store(_: Any, array: Any, position: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
 
-    return types.void(array, types.int64, _F64X8), emit
+    return types.void(array, types.int64, F64X8), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def splat(_: Any, value: Any) -> Any:
-    return _F64X8(types.float64), lambda _, builder, __, values: _as_lanes(builder, values[0])
+    return F64X8(types.float64), lambda _, builder, __, values: _as_lanes(builder, values[0])
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def maximum(_: Any, left: Any, right: Any) -> Any:
-    return _F64X8(left, right), lambda _, builder, __, values: _keep(builder, ">", *values)
+    return F64X8(left, right), lambda _, builder, __, values: select(builder, ">", *values)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def minimum(_: Any, left: Any, right: Any) -> Any:
-    return _F64X8(left, right), lambda _, builder, __, values: _keep(builder, "<", *values)
+    return F64X8(left, right), lambda _, builder, __, values: select(builder, "<", *values)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def sqrt(_: Any, lanes: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f64")
-        return builder.call(function, arguments)
+    return F64X8(F64X8), lambda _, builder, __, values: call_llvm(builder, "sqrt", *values)
 
-    return _F64X8(_F64X8), emit
+
+@intrinsic  # type: ignore[untyped-decorator]
+def round_down(_: Any, lanes: Any) -> Any:
+    return F64X8(F64X8), lambda _, builder, __, values: call_llvm(builder, "floor", *values)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -125,16 +134,16 @@ def highest(_: Any, lanes: Any, among: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         lanes, among = arguments
         flags = builder.bitcast(among, ir.VectorType(ir.IntType(1), WIDTH))
-        top = builder.select(flags, lanes, _VECTOR([float("-inf")] * WIDTH))
+        top = builder.select(flags, lanes, VECTOR([float("-inf")] * WIDTH))
         for distance in (4, 2, 1):
             partners = _shuffled(builder, top, [lane ^ distance for lane in range(WIDTH)])
-            top = _keep(builder, ">", top, partners)
+            top = select(builder, ">", top, partners)
         tied = builder.and_(builder.fcmp_unordered(">=", lanes, top), flags)
         members = builder.zext(builder.bitcast(tied, among.type), _INTEGER)
         results = [builder.extract_element(top, _INTEGER(0)), members]
         return context.make_tuple(builder, signature.return_type, results)
 
-    return types.Tuple((types.float64, types.int64))(_F64X8, types.uint8), emit
+    return types.Tuple((types.float64, types.int64))(F64X8, types.uint8), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

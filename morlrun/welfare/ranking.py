@@ -8,17 +8,38 @@ import math
 from typing import NamedTuple
 
 from morlrun.arrays import FloatArray
-from morlrun.compiled import compiled
-from morlrun.simd.f64x8 import WIDTH, F64x8, load, maximum, minimum, splat, sqrt, store
+from morlrun.simd.calls import call_user_score, user_score_of_lanes
+from morlrun.simd.exponentials import exp2, log2, rough_log2
+from morlrun.simd.f64x8 import (
+    WIDTH,
+    F64x8,
+    aligned_zeros,
+    load,
+    maximum,
+    minimum,
+    round_down,
+    splat,
+    sqrt,
+    store,
+)
 from morlrun.simd.unrolling import Size, as_int, fixed, inlined, unrolled_range
-from morlrun.welfare.kernels import welfare_value
-from morlrun.welfare.kinds import EGALITARIAN, GINI, NASH, POWER_MEAN, UTILITARIAN, CompiledWelfare
+from morlrun.welfare.kinds import (
+    EGALITARIAN,
+    GINI,
+    NASH,
+    POWER_MEAN,
+    USER,
+    UTILITARIAN,
+    CompiledWelfare,
+)
 
 LEAK = 1e-9
 """A negative return keeps this slope, times the floor, so that the smaller loss wins a tie."""
 
 _GROUP = 16  # so many factors cannot overflow, and nor can 16 groups' 16th roots
 _HIGHEST_POWER = 5  # of any return from 1e-60 to 1e60, without overflow
+_SMALLEST_POWER = 1e-7  # nearer to 0, rounding would hide more than Nash misses; so too with 1 / p
+_LARGEST_SPECIALISED = 16  # objectives or actions
 
 
 class Scalariser(NamedTuple):
@@ -27,15 +48,36 @@ class Scalariser(NamedTuple):
     welfare: CompiledWelfare
     floor: float
     """Added to each clipped return; 0 for a welfare that does not clip."""
+    temperature: float
+    """Above 0, the minimum is a soft one, which also counts the returns just above it."""
     scratch: FloatArray  # [(objectives + 1) * WIDTH]
     kind: Size
     objectives: Size
     blocks: Size
     """How many groups of eight actions there are."""
+    ensemble_size: Size
+    """How many tables lie one after another in Q. An action scores by its best."""
 
     def specialised(self) -> "Scalariser":
         """The same, for a compilation of its own: equal results, nearly twice as fast."""
-        return Scalariser(*self[:3], *map(fixed, self[3:]))  # type: ignore[arg-type]
+        if max(self.objectives, WIDTH * self.blocks) > _LARGEST_SPECIALISED:  # type: ignore[operator]
+            return self
+        return Scalariser(*self[:4], *map(fixed, self[4:]))  # type: ignore[arg-type]
+
+
+def scalariser_for(
+    welfare: CompiledWelfare, floor: float, objectives: int, actions: int
+) -> Scalariser:
+    kind, p = welfare.kind, welfare.p
+    if kind == POWER_MEAN:
+        kind = (
+            EGALITARIAN if p < -1 / _SMALLEST_POWER else NASH if abs(p) < _SMALLEST_POWER else kind
+        )
+    if kind == USER:
+        lanes = user_score_of_lanes(welfare.address, objectives, min(actions, WIDTH))
+        welfare = welfare._replace(address=lanes.address)
+    scratch = aligned_zeros((objectives + 1) * WIDTH)
+    return Scalariser(welfare, floor, 0.0, scratch, kind, objectives, -(-actions // WIDTH), 1)
 
 
 class CandidateReturns(NamedTuple):
@@ -108,21 +150,41 @@ def _sum_of_powers(candidates: CandidateReturns, objectives: Size, floor: float,
     return total
 
 
-@compiled(forceinline=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-def _score_singly(
-    candidates: CandidateReturns, welfare: CompiledWelfare, floor: float, scratch: FloatArray
-) -> None:
-    """Any welfare, through its exact value. The scores land at the start of the scratch space."""
-    base, factor, q, state, first_action = candidates
-    returns = scratch[WIDTH : WIDTH + len(base)]
-    for lane in range(min(WIDTH, q.shape[2] - first_action)):
-        for objective in unrolled_range(len(base)):
-            value = base[objective] + factor * q[state, objective, first_action + lane]
-            if floor > 0:
-                value = max(value, LEAK * floor * value) + floor
-            returns[objective] = value
-        score = welfare_value(welfare, returns)
-        scratch[lane] = -math.inf if math.isnan(score) else score
+@inlined
+def _minimum(candidates: CandidateReturns, objectives: Size) -> F64x8:
+    lowest = splat(math.inf)
+    for objective in unrolled_range(objectives):
+        lowest = minimum(lowest, _returns(candidates, objective))
+    return lowest
+
+
+@inlined
+def _soft_minimum(scalariser: Scalariser, candidates: CandidateReturns, sharpness: float) -> F64x8:
+    """In the order of -log2(sum of 2^(-sharpness x)) / sharpness, where x is each return.
+
+    A power mean is the same of their logarithms, with -p as the sharpness.
+    """
+    lowest, total, values = splat(math.inf), splat(0.0), scalariser.scratch
+    for objective in unrolled_range(scalariser.objectives):
+        value = _returns(candidates, objective)
+        if as_int(scalariser.kind) == POWER_MEAN:
+            value = log2(_smoothed(value, scalariser.floor))
+        store(values, objective * WIDTH, sharpness * value)
+        lowest = minimum(lowest, sharpness * value)
+    lowest = round_down(lowest)  # a whole power of two, taken out so that nothing overflows
+    for objective in unrolled_range(scalariser.objectives):
+        total = total + exp2(lowest - load(values, objective * WIDTH))
+    return math.copysign(1.0, sharpness) * (lowest - rough_log2(total))
+
+
+@inlined
+def _users_scores(scalariser: Scalariser, candidates: CandidateReturns) -> F64x8:
+    scratch, floor = scalariser.scratch, scalariser.floor
+    for objective in unrolled_range(scalariser.objectives):
+        value = _returns(candidates, objective)
+        store(scratch, (1 + objective) * WIDTH, _smoothed(value, floor) if floor > 0 else value)
+    call_user_score(scalariser.welfare.address, scratch.ctypes.data, 0)
+    return maximum(load(scratch, 0), -math.inf)  # which NaN loses to
 
 
 @inlined
@@ -135,15 +197,15 @@ def scores(scalariser: Scalariser, candidates: CandidateReturns) -> F64x8:
     if kind == UTILITARIAN:
         for objective in unrolled_range(objectives):
             total = total + _returns(candidates, objective)
-    elif kind == EGALITARIAN or (kind == POWER_MEAN and p == -math.inf):
-        total = splat(math.inf)
-        for objective in unrolled_range(objectives):
-            total = minimum(total, _returns(candidates, objective))
+    elif kind == EGALITARIAN and scalariser.temperature == 0:
+        total = _minimum(candidates, objectives)
     elif kind == GINI:
         total = _gini(candidates, objectives, scalariser.scratch)
     elif kind == POWER_MEAN and abs(p) <= _HIGHEST_POWER and 2 * p == math.floor(2 * p):
         total = _sum_of_powers(candidates, objectives, scalariser.floor, p)
+    elif kind == USER:
+        total = _users_scores(scalariser, candidates)
     else:
-        _score_singly(candidates, scalariser.welfare, scalariser.floor, scalariser.scratch)
-        total = load(scalariser.scratch, 0)
+        sharpness = -p if kind == POWER_MEAN else 1 / scalariser.temperature
+        total = _soft_minimum(scalariser, candidates, sharpness)
     return total

@@ -72,16 +72,19 @@ def best_action(
     the same again, and where that is a branch the processor runs ahead without awaiting the scores.
     """
     action, tied, best = 0, 0, -math.inf
-    for block in unrolled_range(scalariser.blocks):
-        candidates = CandidateReturns(base, factor, q, state, block * WIDTH)
-        top, members = highest(scores(scalariser, candidates), legal[block])
-        if as_int(scalariser.blocks) == 1 and members == 1 << cached_argmax[state]:
-            return int(cached_argmax[state])
-        if top < best or members == 0:
-            continue
-        if top > best:
-            best, tied = top, 0
-        action = _draw(members, block, tied, action, stream)
-        tied += popcount(members)
+    members = as_int(scalariser.ensemble_size)
+    for member in unrolled_range(scalariser.ensemble_size):
+        row = state + member * (len(q) // members) if member else state
+        for block in unrolled_range(scalariser.blocks):
+            candidates = CandidateReturns(base, factor, q, row, block * WIDTH)
+            top, winners = highest(scores(scalariser, candidates), legal[block])
+            if as_int(scalariser.blocks) * members == 1 and winners == 1 << cached_argmax[state]:
+                return int(cached_argmax[state])
+            if top < best or winners == 0:
+                continue
+            if top > best:
+                best, tied = top, 0
+            action = _draw(winners, block, tied, action, stream)
+            tied += popcount(winners)
     cached_argmax[state] = action
     return action

@@ -12,7 +12,6 @@ from morlrun.algos.base import Policy, Training
 from morlrun.algos.selection import KeepBest
 from morlrun.algos.tabular.method import Method, weighted_sum
 from morlrun.algos.tabular.q_learning import QLearning, Weights, require_one_for_each_objective
-from morlrun.arrays import FloatArray, prefixed, section
 from morlrun.envs.base import Task
 from morlrun.welfare.base import Welfare
 
@@ -45,39 +44,19 @@ class LinearQ(QLearning):
         return [weighted_sum(self.weights or np.ones(len(task.objectives)))]
 
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
-        if self.weights is None:
-            return self._search(task, welfare, training)
-        policy = self._untrained(task, self.methods(task, welfare))
-        self._trainer(task, welfare, training).run(policy)
-        return policy
+        if self.weights is not None:
+            return self._trainer(task, welfare, training).run()
+        count = self.candidates or _CANDIDATES
 
-    def _search(self, task: Task, welfare: Welfare, training: Training) -> Policy:
-        """Train a policy for each candidate's weights, and keep the one with the best welfare."""
-        trainer, count = self._trainer(task, welfare, training), self.candidates or _CANDIDATES
-        best, scores = KeepBest(prefer_later=False), []
-        if training.restored is not None:
-            best.restore(section("best", training.restored))
-            scores = training.restored["scores"].tolist()
-        for number in range(len(scores), count):
-            refine = number > count // 2 and max(scores) > min(scores)
-            weights = _candidate(task, best, refine, training.rng)
-            policy = self._untrained(task, [weighted_sum(weights)])
-            scores.append(trainer.trial(policy, (number / count, (number + 1) / count)))
-            best.offer(scores[-1], (policy.arrays() | {"weights": weights}).copy)
-            training.log(welfare=max(scores))
-            training.checkpoint(
-                lambda: {"scores": np.array(scores)} | prefixed("best", best.state())
-            )
-        return self.load(task, welfare, best.arrays)
+        def candidate(scores: list[float], best: KeepBest) -> Method:
+            """First weights that even out the scales, then any, then ones near the best."""
+            rng, objectives = training.rng, len(task.objectives)
+            if not scores:
+                weights = 1 / task.reward_scale
+            elif len(scores) > count // 2 and max(scores) > min(scores):
+                weights = rng.lognormal(0, _NUDGE, objectives) / best.arrays["table0.units"]
+            else:
+                weights = rng.dirichlet(np.ones(objectives)) / task.reward_scale
+            return weighted_sum(weights / weights.sum())
 
-
-def _candidate(task: Task, best: KeepBest, refine: bool, rng: np.random.Generator) -> FloatArray:
-    """First weights that even out the objectives' scales, then any, then ones near the best."""
-    count = len(task.objectives)
-    if not best.arrays:
-        weights = 1 / task.reward_scale
-    elif refine:
-        weights = best.arrays["weights"] * rng.lognormal(0, _NUDGE, count)
-    else:
-        weights = rng.dirichlet(np.ones(count)) / task.reward_scale
-    return np.asarray(weights / weights.sum())
+        return self._trainer(task, welfare, training, candidates=count).run(True, candidate)

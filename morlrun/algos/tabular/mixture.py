@@ -35,8 +35,6 @@ class Mixture(QLearning):
         return [weighted_sum(row) for row in self.weights or np.diag(1 / task.reward_scale)]
 
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
-        policy = self._untrained(task, self.methods(task, welfare))
         lengths = sorted({round(length) for length in np.geomspace(1, task.horizon, _PERIODS)})
         periods = lengths if self.period is None else [self.period]
-        self._trainer(task, welfare, training).run(policy, periods=periods)
-        return policy
+        return self._trainer(task, welfare, training, periods).run()

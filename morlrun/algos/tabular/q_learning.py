@@ -1,14 +1,22 @@
 """The settings that every tabular learner has."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from morlrun.algos.base import Algorithm, Policy, Training
-from morlrun.algos.tabular.method import COPIES, Method
+from morlrun.algos.tabular.method import Method, Rates, Timing
+from morlrun.algos.tabular.sizing import (
+    COPIES,
+    UNLIMITED,
+    Budget,
+    online_episodes,
+    online_timing,
+    optimism,
+    replay_timing,
+)
 from morlrun.arrays import NamedArrays
 from morlrun.envs.base import Capability, Task
 from morlrun.envs.model import TabularTask
@@ -23,8 +31,8 @@ if TYPE_CHECKING:
 
 Share = Annotated[float, Field(gt=0, le=1)]
 
-_FEWEST_PAIRS, _MOST_STEPS = 500, 50_000_000  # the limits on what `episodes=null` stands for
-_EPISODES_WITHOUT_A_MODEL = 5000
+# What each setting of online learning is where it is null. `initial_q` comes from the task.
+_ONLINE_DEFAULTS = {"alpha": 1.0, "alpha_decay": 0.1, "epsilon": 0.3, "epsilon_decay": 1.0}
 
 
 def _not_all_zero(weights: list[float]) -> list[float]:
@@ -49,30 +57,59 @@ class QLearning(Algorithm):
     learns_while_acting: ClassVar[bool] = True
 
     steps_per_pair: ClassVar[int]
-    """How long `episodes=null` trains, for each legal (state, action)."""
+    """How long online learning lasts by default, for each legal (state, action) in each layer."""
 
+    steps: Annotated[int, Field(ge=1, le=10**13)] | None
     episodes: Annotated[int, Field(ge=1, le=10**9)] | None
-    alpha: Share
-    alpha_decay: Share
-    epsilon: Probability
-    epsilon_decay: Probability
-    initial_q: Annotated[float, Field(ge=-1e9, le=1e9)]
+    replay: bool | None
+    time_aware: bool
+    alpha: Share | None
+    alpha_decay: Share | None
+    epsilon: Probability | None
+    epsilon_decay: Probability | None
+    initial_q: Annotated[float, Field(ge=-1e9, le=1e9)] | None
+
+    def _online_settings(self) -> list[str]:
+        """The settings given that only online learning has."""
+        given = [name for name in Rates._fields if getattr(self, name) is not None]
+        return given + ([] if self.time_aware else ["time_aware=false"])
+
+    @model_validator(mode="after")
+    def _replay_or_online(self) -> Self:
+        if self.replay and (online := self._online_settings()):
+            raise ValueError(
+                f"{online[0]} belongs to online learning and does nothing with replay=true; "
+                "leave out one of the two"
+            )
+        return self
+
+    @property
+    def replays(self) -> bool:
+        return self.replay is not False and not self._online_settings()
+
+    @property
+    def _may_count_steps(self) -> bool:
+        return True
 
     @abstractmethod
     def methods(self, task: Task, welfare: Welfare) -> list[Method]:
         """One for each Q-table."""
 
     def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
-        policy = self._untrained(task, self.methods(task, welfare))
+        policy = self._untrained(task, welfare, Timing(task.horizon, float(task.gamma)))
         policy.restore(arrays)
         return policy
 
     def check(self, task: Task, welfare: Welfare) -> None:
         if isinstance(task, TabularTask):
-            values = len(self.methods(task, welfare)) * task.mask.size * len(task.objectives)
+            methods, values = self.methods(task, welfare), task.mask.size * len(task.objectives)
+            timing = self._online_timing(task)
+            if self.replays:
+                timing = replay_timing(task.horizon, task.gamma, 8 * values, methods[0].linear)
+            copies = timing.layers + COPIES if self.replays else timing.layers * COPIES
             require_memory(
-                8 * COPIES * values + task.transitions.reward.nbytes,
-                f"learning {values:,} Q-values",
+                8 * copies * len(methods) * values + task.transitions.reward.nbytes,
+                f"learning {len(methods) * values:,} Q-values",
                 "use a smaller task, or algo=nsw_dqn",
                 NotApplicableError,
             )
@@ -80,24 +117,37 @@ class QLearning(Algorithm):
     def holds_gil(self, task: Task) -> bool:
         return not isinstance(task, TabularTask)
 
-    def episodes_on(self, task: Task) -> int:
-        if self.episodes is not None:
-            return self.episodes
-        if not isinstance(task, TabularTask):
-            return _EPISODES_WITHOUT_A_MODEL
-        steps = min(self.steps_per_pair * max(int(task.mask.sum()), _FEWEST_PAIRS), _MOST_STEPS)
-        return math.ceil(steps / task.horizon)
+    def _online_timing(self, task: Task) -> Timing:
+        if self.time_aware and not self.replays:
+            return online_timing(task, self._may_count_steps)
+        return Timing(task.horizon, float(task.gamma))
 
-    def _trainer(self, task: Task, welfare: Welfare, training: Training) -> "Trainer":
-        from morlrun.algos.tabular.trainer import Trainer
-
-        return Trainer(
-            task, welfare, training, self.episodes_on(task), self.alpha, self.alpha_decay
-        )
-
-    def _untrained(self, task: Task, methods: Sequence[Method]) -> "TablePolicy":
+    def _untrained(self, task: Task, welfare: Welfare, timing: Timing) -> "TablePolicy":
         from morlrun.algos.tabular.policy import TablePolicy
         from morlrun.algos.tabular.table import QTable
 
-        rates = self.alpha * self.alpha_decay, self.epsilon, self.epsilon_decay
-        return TablePolicy([QTable(task, method, *rates, self.initial_q) for method in methods])
+        defaults = _ONLINE_DEFAULTS | {"initial_q": 0.0 if self.replays else optimism(task)}
+        given = self.model_dump(include=set(Rates._fields), exclude_none=True)
+        rates, methods = Rates(**defaults | given), self.methods(task, welfare)
+        return TablePolicy([QTable(task, method, timing, rates) for method in methods])
+
+    def _trainer(
+        self,
+        task: Task,
+        welfare: Welfare,
+        training: Training,
+        periods: Sequence[int] = (1,),
+        candidates: int = 0,
+        ensemble_size: int | None = 1,
+    ) -> "Trainer":
+        from morlrun.algos.tabular.replay_trainer import ReplayTrainer
+        from morlrun.algos.tabular.trainer import OnlineTrainer
+
+        timing, episodes = self._online_timing(task), self.episodes
+        policy = self._untrained(task, welfare, timing)
+        if not (episodes or self.steps or self.replays):
+            episodes = online_episodes(task, timing.layers, self.steps_per_pair)
+        policies = len(policy.tables) * max(candidates, 1)
+        budget = Budget(policies * episodes if episodes else UNLIMITED, self.steps or UNLIMITED)
+        trainer = ReplayTrainer if self.replays else OnlineTrainer
+        return trainer(task, welfare, training, policy, budget, periods, candidates, ensemble_size)

@@ -6,7 +6,8 @@ import pytest
 from morlrun.algos.base import Training
 from morlrun.algos.rollout import play, returns_of
 from morlrun.algos.tabular.method import UPDATES
-from morlrun.algos.tabular.samplers import ModelSampler
+from morlrun.algos.tabular.model_sampler import ModelSampler
+from morlrun.algos.tabular.sizing import Budget
 from morlrun.envs.fruit_tree import tree_task
 from morlrun.errors import NotApplicableError, UserError
 from tests.algos.tabular.helpers import (
@@ -29,12 +30,13 @@ def test_counting_the_accrued_reward_takes_turns():
     assert sampled_welfare(task, NASH, trained(task, episodes=500), 5) == pytest.approx(8)
 
 
+@pytest.mark.parametrize("replay", [False, True])
 @pytest.mark.parametrize("update", UPDATES)
-def test_scaling_a_resource_by_a_power_of_two_changes_no_action(update):
+def test_scaling_a_resource_by_a_power_of_two_changes_no_action(update, replay):
     tables, actions = [], []
     for values in ([10, 10, 10], [10, 10 * 2**20, 10 / 8]):
         task = component("env", "rg", values=values, horizon=300).build(0)
-        policy = trained(task, episodes=100, update=update, initial_q=3.0)
+        policy = trained(task, episodes=100, update=update, replay=replay)
         tables.append(policy.tables[0].q)
         actions.append(actions_of(policy, task, episodes=4))
     assert np.array_equal(*tables)
@@ -57,14 +59,14 @@ def test_the_compiled_check_plays_as_the_policy_does(accrual):
     task = random_task(2, outcomes=1, starts=1, whole=False, **shape)
     policy, rng = untrained(task, accrual=accrual), np.random.default_rng(0)
     policy.tables[0].q[:] = rng.uniform(0, 3, policy.tables[0].q.shape)
-    returns, steps = ModelSampler(task, 1).play(policy, 1, rng)
+    returns, steps, _ = ModelSampler(task, Budget(1), False).check(policy, Budget(1), rng)
     assert steps == 30
     assert returns == pytest.approx(returns_of(policy, task, task.start(1, rng), rng))
 
 
 def test_the_change_in_q_dies_away():
     training = Training(0)
-    component("algo", "nsw_q", episodes=5000).train(TREE, NASH, training)
+    component("algo", "nsw_q", episodes=5000, replay=False).train(TREE, NASH, training)
     changes = [value for *_, value in training.curves["q_change"]]
     assert changes[-1] < 1e-3 * changes[0]
 
@@ -87,9 +89,10 @@ def test_keep_best_returns_the_table_at_the_peak_of_the_curve(keep_best):
     peak = np.flatnonzero(np.equal(curve, max(curve)))[-1]
     assert peak < len(curve) - 1
     assert np.array_equal(q, training.points[peak if keep_best else -1][0]["current.table0.q"])
-    assert training.env_steps == (300 + 50 * keep_best) * TREE.horizon
+    assert training.env_steps == (300 + 50) * TREE.horizon
 
 
+@pytest.mark.parametrize("replay", [False, True])
 @pytest.mark.parametrize("hide_model", [False, True])
 @pytest.mark.parametrize(
     ("algo", "settings"),
@@ -100,19 +103,20 @@ def test_keep_best_returns_the_table_at_the_peak_of_the_curve(keep_best):
         ("mixture", {}),
     ],
 )
-def test_training_continues_identically_from_a_checkpoint(algo, settings, hide_model):
+def test_training_continues_identically_from_a_checkpoint(algo, settings, hide_model, replay):
     task = WithoutModel(random_task(1)) if hide_model else random_task(1)
-    learner, whole = component("algo", algo, episodes=60, **settings), Recorded()
+    learner, whole = component("algo", algo, steps=4000, replay=replay, **settings), Recorded()
     expected = learner.train(task, NASH, whole).arrays()
-    for point in (whole.points[1], whole.points[-1]):
+    for point in (whole.points[1], whole.points[-2], whole.points[-1]):
         resumed = Training(0)
         resumed.restored, resumed.rng, resumed.env_steps = point
         assert same_arrays(learner.train(task, NASH, resumed).arrays(), expected)
         assert resumed.env_steps == whole.env_steps
 
 
-def test_discovered_states_are_stored_with_the_policy():
-    task, learner = WithoutModel(TREE), component("algo", "nsw_q", episodes=1500)
+@pytest.mark.parametrize("settings", [{"steps": 5000}, {"episodes": 1500, "initial_q": 0.5}])
+def test_discovered_states_are_stored_with_the_policy(settings):
+    task, learner = WithoutModel(TREE), component("algo", "nsw_q", **settings)
     loaded = learner.load(task, NASH, learner.train(task, NASH, Training(0)).arrays())
     assert sampled_welfare(task, NASH, loaded, 2) == pytest.approx(7.93905, abs=1e-5)
 
@@ -127,7 +131,10 @@ def test_acting_on_an_unseen_observation_leaves_the_policy_alone():
 
 def test_learning_while_acting_skips_finished_episodes():
     task = one_state([[1.0]], horizon=3)
-    policy, rng = untrained(task, alpha=1.0, initial_q=0.0), np.random.default_rng(0)
+    policy, rng = (
+        untrained(task, alpha=1.0, initial_q=0.0, time_aware=False),
+        np.random.default_rng(0),
+    )
     step = next(play(policy, task, task.start(3, rng), rng))
     policy.learn(step._replace(live=np.array([True, False, True])), rng)
     assert policy.tables[0].q.item() == 2

@@ -12,7 +12,11 @@ def split_mix(state):
 
 
 def algorithm_1(task, welfare, settings, q, units, seed):
-    """Train `q[state, action, objective]` in place, and yield whether each step ends an episode."""
+    """Train `q[layer, state, action, objective]`, and yield whether each step ends an episode.
+
+    There is one layer, as published, or one for each number of steps left.
+    """
+    layers, timed = q, len(q) > 1
     draws, gamma, model = split_mix(seed), task.gamma, task.transitions
     epsilon = np.full(task.n_states, settings.epsilon)
     shift = task.shift / units
@@ -37,6 +41,8 @@ def algorithm_1(task, welfare, settings, q, units, seed):
         s, accrued = task.starts[sample(task.start_probability)], shift
         for t in range(task.horizon):
             c, next_c = (gamma**t, gamma ** (t + 1)) if discounted else (gamma, gamma)
+            left = task.horizon - t
+            q, next_q = (layers[left - 1], layers[left - 2]) if timed else (layers[0], layers[0])
             if epsilon[s] > 0 and next(draws) < epsilon[s]:
                 a = one_of(np.flatnonzero(task.mask[s]))
             else:
@@ -49,13 +55,13 @@ def algorithm_1(task, welfare, settings, q, units, seed):
             accrued = accrued + (c * r if discounted else r)
 
             target = r
-            if not model.terminal[outcome]:
+            if not (model.terminal[outcome] or (timed and left == 1)):
                 candidates = {
-                    "myopic": shift + gamma * q[next_s],
-                    "immediate": shift + r + gamma * q[next_s],
-                    "pseudo_sarsa": accrued + next_c * q[next_s],
+                    "myopic": shift + gamma * next_q[next_s],
+                    "immediate": shift + r + gamma * next_q[next_s],
+                    "pseudo_sarsa": accrued + next_c * next_q[next_s],
                 }
-                target = r + gamma * q[next_s, argmax(next_s, candidates[settings.update])]
+                target = r + gamma * next_q[next_s, argmax(next_s, candidates[settings.update])]
             q[s, a] += settings.alpha * (target - q[s, a])
             yield model.terminal[outcome] or t + 1 == task.horizon
             if model.terminal[outcome]:

@@ -1,4 +1,0 @@
-# @package _global_
-# Steps through Python are slow, and every objective trains this long.
-algo:
-  episodes: 1000
