@@ -4,7 +4,7 @@ steps: null  # the budget of environment steps, checks included; it replaces epo
 epochs: 100  # each plays a batch of episodes, then updates
 epoch_steps: 1280  # environment steps in an epoch, roughly
 updates: 10  # gradient steps in an epoch
-batch_size: 128  # steps in an update
+batch_size: 128  # steps in a block's update; more than two blocks share two batches
 embedding: 100  # width of a state's encoding
 hidden: 128  # width of the hidden layer
 learning_rate: 0.001  # Adam's, falling linearly to a tenth
@@ -17,7 +17,9 @@ capacity: 1000000  # steps in the replay, allocated as it fills
 target_rate: 0.05  # how quickly the target networks follow
 epsilon: 0.1  # share of training steps that take a random action
 rehearsal: 0.0  # share of a batch from steps that led to a reward; for rare rewards
-merge: 0.5  # share of training in which blocks move from their own objective to the welfare
-attention: true  # false removes the attention layer, for an ablation
+attention: true  # the attention layer learns each block's feedback; false leaves each on its own objective
+merge: null  # a schedule in place of attention: the share of training before all serve the welfare
+shared_replay: false  # true gives all blocks one replay
+single_block: false  # true trains one block, on the welfare, for an ablation
 criterion: episode  # the welfare of each episode's return, or of the mean return (mean)
 relabel: 0.5  # share of replayed steps given a larger accrued reward, where episodes are cut

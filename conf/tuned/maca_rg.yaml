@@ -10,3 +10,5 @@ algo:
   discount: 0.9
   temperature: 0.05
   greedy: false  # as on taxi
+  merge: 0.5
+  shared_replay: true  # tuned with one replay and the schedule

@@ -13,3 +13,4 @@ algo:
   temperature: 0.05
   greedy: false  # the best action alone can circle for ever in a state that training never met
   merge: 0.7
+  shared_replay: true  # tuned with one replay and the schedule

@@ -151,8 +151,8 @@ class FairRecLearner(Learner):
         self.optimiser = Adam([*self.actor.parameters(), *self.critic.parameters()])
 
     def _served(self, states: States) -> FloatArray:
-        """`[states, groups]`: accepted items, or else each objective's reward so far."""
-        if self._recsys:
+        """`[states, groups]`: the user's accepted items, or else each objective's reward so far."""
+        if self._recsys and not self._recsys.is_stream:
             return self._recsys.progress(states.observation).counts.astype(np.float64)
         task = self.encoder.task
         return (states.accrued - task.shift) / task.reward_scale

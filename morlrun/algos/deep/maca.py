@@ -19,24 +19,18 @@ class Maca(OffPolicy):
     """An actor-critic block for each objective, under a global attention layer."""
 
     temperature: Strength
-    merge: Probability
     attention: bool
+    merge: Probability | None
+    shared_replay: bool
+    single_block: bool
     relabel: Probability
     criterion: Literal["episode", "mean"]
 
     def ensemble_size(self, task: Task) -> int:
-        return len(task.objectives)
+        return 1 if self.single_block else len(task.objectives)
 
     def learner(self, spec: "NetworkSpec", welfare: Welfare) -> "Learner":
-        from morlrun.algos.deep.maca_update import MacaLearner
+        from morlrun.algos.deep.maca_update import MacaLearner, MacaSettings
 
-        return MacaLearner(
-            self,
-            spec,
-            welfare,
-            self.temperature,
-            self.merge,
-            self.attention,
-            self.criterion,
-            self.relabel,
-        )
+        own = MacaSettings._make(getattr(self, name) for name in MacaSettings._fields)
+        return MacaLearner(self, own, spec, welfare)

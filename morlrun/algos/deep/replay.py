@@ -9,7 +9,7 @@ from torch import Tensor
 
 from morlrun.algos.deep.encoder import Inputs, ObservationEncoder, States
 from morlrun.algos.deep.experience import Rollout
-from morlrun.arrays import AnyArray, FloatArray, NamedArrays, prefixed, section
+from morlrun.arrays import AnyArray, BoolArray, FloatArray, NamedArrays, prefixed, section
 from morlrun.envs.base import Capability
 from morlrun.limits import require_memory
 
@@ -97,8 +97,10 @@ class StepReplay(Replay):
         task = encoder.task
         self._mask_width = 0 if Capability.RECOMMENDATION in task.offers else task.n_actions
 
-    def record(self, rollout: Rollout, reward: FloatArray) -> None:
-        """Keep each of `rollout.steps()`, with the reward to learn from."""
+    def record(
+        self, rollout: Rollout, reward: FloatArray, episodes: BoolArray | None = None
+    ) -> None:
+        """Keep `rollout.steps()`, or those of some `episodes`, with the reward to learn from."""
         t, episode = rollout.steps()
         _, after, discount = rollout.n_step_returns(1, self._discount)
         pairs = np.stack([rollout.row(t, episode), after], axis=1)
@@ -107,12 +109,13 @@ class StepReplay(Replay):
         rows["candidate"] = rollout.candidate[t, episode]
         rows["reward"] = reward.astype(np.float32)
         rows["bootstrap_discount"] = discount.astype(np.float32)
-        self.add(rows)
+        kept = np.ones(len(t), np.bool_) if episodes is None else episodes[episode]
+        self.add({name: column[kept] for name, column in rows.items()})
         if self._rehearsal:
             paid = replace(rollout, reward=(rollout.reward > 0).astype(np.float64))
             paying = paid.n_step_returns(REHEARSED_STEPS, 1.0)[0].T > 0
             for replay, chosen in zip(self._paying, paying, strict=True):
-                replay.add({name: column[chosen] for name, column in rows.items()})
+                replay.add({name: column[chosen & kept] for name, column in rows.items()})
 
     def sample(self, count: int, rng: np.random.Generator) -> NamedArrays:
         rows = super().sample(count, rng)
@@ -160,3 +163,29 @@ class StepReplay(Replay):
             for name in ("candidate", "reward", "bootstrap_discount")
         )
         return Batch(states, self._encoder(states)[0], candidate, reward, discount)
+
+
+class SeparateReplays(StepReplay):
+    """A replay for each of several learners. A batch holds an equal run of steps from each."""
+
+    def __init__(self, parts: list[StepReplay], encoder: ObservationEncoder) -> None:
+        self.parts, self._encoder = parts, encoder
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def sample(self, count: int, rng: np.random.Generator) -> NamedArrays:
+        # Under a tiny budget a learner may have played nothing yet.
+        parts = [part if len(part) else max(self.parts, key=len) for part in self.parts]
+        drawn = [part.sample(count // len(parts), rng) for part in parts]
+        return {name: np.concatenate([rows[name] for rows in drawn]) for name in drawn[0]}
+
+    def arrays(self) -> NamedArrays:
+        arrays: NamedArrays = {}
+        for index, part in enumerate(self.parts):
+            arrays |= prefixed(f"part{index}", part.arrays())
+        return arrays
+
+    def restore(self, arrays: NamedArrays) -> None:
+        for index, part in enumerate(self.parts):
+            part.restore(section(f"part{index}", arrays))

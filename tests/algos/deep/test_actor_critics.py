@@ -1,6 +1,7 @@
 """Whole trainings of MACA and its rivals."""
 
 import copy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import torch
 from pytest import approx
 
 from morlrun.algos.base import Training
+from morlrun.algos.deep.encoder import Inputs
 from morlrun.algos.deep.experience import collect
 from morlrun.algos.rollout import returns_of
 from morlrun.envs.model import TabularTask
@@ -157,14 +159,52 @@ def test_settings_that_do_not_fit_the_objectives_are_refused():
         small("mcsp", weights=[1, 1]).check(task, NASH)
 
 
-@pytest.mark.parametrize("attention", [True, False])
-def test_the_blocks_diverge_and_then_converge(attention):
+def maca_curves(**settings):
     training = Training(0)
-    algorithm = small("maca", 30, criterion="mean", attention=attention, learning_rate=0.004)
+    algorithm = small("maca", 30, criterion="mean", learning_rate=0.004, **settings)
     algorithm.train(recsys().build(0), NASH, training)
-    curve = [value for _, _, value in training.curves["divergence"]]
+    return {name: [point[2] for point in curve] for name, curve in training.curves.items()}
+
+
+def test_on_a_schedule_the_blocks_diverge_and_then_converge():
+    curve = maca_curves(merge=0.5, shared_replay=True)["divergence"]
     assert max(curve[:15]) > 3 * max(curve[0], curve[-1])
-    assert ("attention_to_self" in training.curves) == attention
+
+
+def test_attention_learns_to_bring_the_blocks_together():
+    learned, apart = maca_curves(), maca_curves(attention=False)
+    assert learned["attention_to_self"][0] > 2 * learned["attention_to_self"][-1]
+    assert learned["divergence"][-1] < apart["divergence"][-1] / 3
+
+
+def test_each_block_replays_only_its_own_episodes():
+    task, rng = toy((0, 0, 0, 3, 0), (0, 1, 0, 0, 2)), np.random.default_rng(0)
+    learner = small("maca")._untrained(task, NASH, rng, "cpu")
+    block = np.array([0, 0, 1, 1, 0, 0, 1, 1])
+    learner.observe(collect(learner.encoder, task.start(8, rng), lambda *_: block), 0, rng)
+    assert learner.replay.batch(40, rng).candidate.tolist() == [0] * 20 + [1] * 20
+    assert learner.returns.tolist() == [[6, 0], [0, 4]]
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("task", [toy((0, 0, 1, 3, 0), (1, 1, 0, 0, 2)), None])
+def test_a_block_on_its_own_states_is_as_it_is_on_shared_ones(task):
+    task, rng = task or recsys().build(0), np.random.default_rng(0)
+    learner = small("maca")._untrained(task, NASH, rng, "cpu")
+    inputs = collect(learner.encoder, task.start(2, rng), partial(learner.act, rng=rng)).inputs
+    inputs = inputs.rows(slice(4))
+    halves = Inputs._make(None if x is None else x.unflatten(0, (2, 2)) for x in inputs)
+    own, shared = learner.critic(halves), learner.critic(inputs)
+    assert torch.allclose(own, torch.stack([shared[0, :2], shared[1, 2:]]), atol=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_learner_beats_random_from_embeddings(name):
+    task = recsys(inputs="embeddings").build(0)
+    policies = (small(each, 25).train(task, NASH, Training(0)) for each in (name, "random"))
+    learned, random = (NASH.value(play_split(policy, task)[1]).mean() for policy in policies)
+    assert learned > random + 0.05
 
 
 @pytest.mark.parametrize("name", LEARNERS)
@@ -183,10 +223,14 @@ def with_other_hidden_ratings(split):
     return synthetic_log(rating=np.where(hidden, 6 - data.rating, data.rating))
 
 
+INPUTS = ["features", pytest.param("embeddings", marks=pytest.mark.slow)]
+
+
+@pytest.mark.parametrize("inputs", INPUTS)
 @pytest.mark.parametrize("name", [*LEARNERS, "mf_rerank"])
-def test_test_users_hidden_ratings_change_no_weight(name):
+def test_test_users_hidden_ratings_change_no_weight(name, inputs):
     def weights(data):
-        task = recsys(data, objectives=["accuracy", "novelty"]).build(0)
+        task = recsys(data, objectives=["accuracy", "novelty"], inputs=inputs).build(0)
         trained = small(name, 2, updates=2).train(task, NASH, Training(0)).arrays()
         return {**trained, **task.cohort.taste()._asdict(), "popularity": task.popularity}
 
@@ -195,11 +239,11 @@ def test_test_users_hidden_ratings_change_no_weight(name):
     assert not same_weights(weights(with_other_hidden_ratings("train")), original)
 
 
-@pytest.fixture(scope="module")
-def noise_task():
+@pytest.fixture(scope="module", params=INPUTS)
+def noise_task(request):
     shape = synthetic_log(2000).rating.shape
     rating = np.random.default_rng(5).integers(1, 6, shape).astype(np.float32)
-    return recsys(synthetic_log(2000, rating=rating)).build(0)
+    return recsys(synthetic_log(2000, rating=rating), inputs=request.param).build(0)
 
 
 @pytest.mark.parametrize("name", LEARNERS + REFERENCES)
