@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -34,8 +35,8 @@ def _cgroups(controller: str) -> list[Path]:
     """The folders of this process's control group and of those above it, whose limits all hold."""
     folders = []
     for line in _words(_OWN_CGROUPS):
-        *_, controllers, group = ["", *line.split(":", 2)]
-        if group.startswith("/") and (not controllers or controller in controllers.split(",")):
+        controllers, _, group = line.partition(":")[2].partition(":")
+        if group and (not controllers or controller in controllers.split(",")):
             own = Path(group[1:])
             folders += [_CGROUPS / controllers / each for each in (own, *own.parents)]
     return folders
@@ -87,15 +88,26 @@ def usable_device(name: str) -> str:
     return name
 
 
+@cache
+def _memory_limits() -> list[tuple[int, Path, str]]:
+    """For each control group that allows less than the machine has, a row of `_CGROUP_MEMORY`."""
+    total = psutil.virtual_memory().total
+    return [
+        (int(word), folder / use, freeable)
+        for folder, (limit, use, freeable) in product(_cgroups("memory"), _CGROUP_MEMORY)
+        for word in _words(folder / limit)
+        if word.isdigit() and int(word) < total
+    ]
+
+
 def free_memory() -> int:
     """Bytes that this process can still allocate, within its control groups and `ulimit -v`."""
     free = psutil.virtual_memory().available
-    for folder, (limit, used, freeable) in product(_cgroups("memory"), _CGROUP_MEMORY):
-        sizes = _words(folder / limit, folder / used)
-        if sizes and sizes[0].isdigit() and int(sizes[0]) - int(sizes[1]) < free:
-            words = _words(folder / "memory.stat")
+    for limit, use, freeable in _memory_limits():
+        if (used := _words(use)) and limit - int(used[0]) < free:
+            words = _words(use.with_name("memory.stat"))
             cached = int(words[words.index(freeable) + 1]) if freeable in words else 0
-            free = min(free, int(sizes[0]) - int(sizes[1]) + cached)
+            free = min(free, limit - int(used[0]) + cached)
     if hasattr(psutil, "RLIMIT_AS"):
         process = psutil.Process()
         cap = process.rlimit(psutil.RLIMIT_AS)[0]

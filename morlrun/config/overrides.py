@@ -71,7 +71,8 @@ class Override:
         texts = list(swept)
         if not 0 < len(texts) <= MAX_JOBS:
             raise UserError(f"{self}: a sweep needs from 1 to {MAX_JOBS:,} values")
-        return [_value(_parse(text)) for text in texts]
+        # Parsing takes a millisecond, and a range may have thousands of values.
+        return [int(text) if text.isdecimal() else _value(_parse(text)) for text in texts]
 
     def _parts(self, takes_lists: bool) -> list[str]:
         """The values of a sweep over text. A single path or name may hold commas."""

@@ -99,6 +99,8 @@ class _Reader:
             seeds = seeds[: top_level.seeds]
         env = classes["env"]
         has_model = issubclass(env, Environment) and _has_model(run, env.seeded)
+        if any(f"env.{place}" in given for place in stored.components["env"].paths):
+            has_model = False  # The file that the user gave must be the one trained on.
         job = self._as_trained(
             Job({}, top_level, tuple(seeds), source=run, has_model=has_model), given
         )
@@ -110,24 +112,33 @@ class _Reader:
         return validated(Options, {k: v for k, v in values.items() if k not in GROUPS}, "")
 
     def _values(self, group: str, record: ComponentRecord) -> dict[str, Any]:
-        module = record.target.rpartition(".")[0]
-        self._require_named(group, "_target_", record.target, module)
+        self._require_import_named(
+            group, "_target_", record.target, record.target.rpartition(".")[0]
+        )
+        if (url := record.settings.get("url")) and group == "dataset":
+            self._require_named(group, "url", url, f"download {url}")
         return {"_target_": record.target, **record.settings}
 
-    def _require_named(self, group: str, setting: str, value: Any, module: str) -> None:
-        """Importing runs code, so a stored run never chooses what is imported."""
-        if re.fullmatch(r"morlrun(\.[a-z]\w*)+", module):
-            return
-        for key in self._typed.keys() & {setting, f"{group}.{setting}"}:
-            if self._typed[key].single().values(str) == [value]:
-                self.expansion.used.add(self._typed[key])
-                allow_imports_from(Path.cwd())
-                return
-        if module not in sys.modules and value not in self._catalog.values_of(group, setting):
+    def _require_import_named(self, group: str, setting: str, value: Any, module: str) -> None:
+        if self._is_typed(group, setting, value):
+            allow_imports_from(Path.cwd())
+        elif module not in sys.modules and not re.fullmatch(r"morlrun(\.[a-z]\w*)+", module):
+            self._require_named(group, setting, value, f"import {module}")
+
+    def _require_named(self, group: str, setting: str, value: Any, action: str) -> None:
+        """A run may come from anyone, so it never chooses what is imported or downloaded."""
+        typed = self._is_typed(group, setting, value)
+        if not typed and value not in self._catalog.values_of(group, setting):
             raise UserError(
-                f"a stored run would import {module}, which your own settings do not name; if you "
-                f"trust that code, add its --config-dir, or {group}.{setting}={value}"
+                f"a stored run would {action}, which your own settings do not name; if you trust "
+                f"it, add its --config-dir, or {group}.{setting}={value}"
             )
+
+    def _is_typed(self, group: str, setting: str, value: Any) -> bool:
+        keys = self._typed.keys() & {setting, f"{group}.{setting}"}
+        naming = {self._typed[key] for key in keys if self._typed[key].values(str) == [value]}
+        self.expansion.used |= naming
+        return bool(naming)
 
     def _as_trained(self, job: Job, given: dict[str, Any]) -> Job:
         """The job with the run's own components, once their files are found unchanged."""
@@ -167,7 +178,7 @@ class _Reader:
         components = build_components(options, values, has_model)
         for group, component in components.items():
             for setting, module in component.settings.imported_modules().items():
-                self._require_named(group, setting, component.values[setting], module)
+                self._require_import_named(group, setting, component.values[setting], module)
         return components
 
     def _checked(self, job: Job) -> Job:

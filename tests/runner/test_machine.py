@@ -33,7 +33,9 @@ def test_only_as_many_seeds_run_at_once_as_memory_holds(cli, monkeypatch, needed
     cli("algo=toy env=pair --cfg job")
     monkeypatch.setattr("toys.sleep", train_a_round)
     monkeypatch.setattr("toys.Toy.check", lambda *_: limits.require_memory(needed * GB, "it", "-"))
-    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"available": GB}))
+    monkeypatch.setattr(
+        "psutil.virtual_memory", lambda: type("Memory", (), {"available": GB, "total": GB})
+    )
     cli("algo=toy env=pair rounds=1 seeds=6 threads=3 out=o")
     assert max(counts) == at_once
 
@@ -64,6 +66,7 @@ CGROUPS = {
 def test_a_control_groups_limits_hold(write, tmp_path, monkeypatch, files):
     for name, text in files.items():
         write(text, name)
+    monkeypatch.setattr(limits, "_memory_limits", limits._memory_limits.__wrapped__)
     monkeypatch.setattr(limits, "_CGROUPS", tmp_path)
     monkeypatch.setattr(limits, "_OWN_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)

@@ -187,6 +187,7 @@ def test_a_run_loads_without_its_csv_and_survives_damage_to_its_model(cli, write
     cli("algo=toy env=momdp path=task.csv gamma=1 horizon=4 seeds=1 out=o")
     task.write_text(TASK.format(9))
     cli("eval o out=edited")
+    assert "changed since it was trained" in cli("eval o path=task.csv", status=2).stderr
     task.unlink()
     cli("eval edited out=deleted")
     task.write_text(TASK.format(1))

@@ -132,6 +132,13 @@ def test_a_gymnasium_id_is_imported_only_once_the_user_names_it(cli, received):
     assert Path("imported").exists()
 
 
+def test_a_stored_run_never_chooses_a_download(cli, received):
+    settings = {"path": None, "url": "https://data.invalid/a.zip", "sha256": "0" * 64}
+    target = "morlrun.datasets.movielens.MovieLens100K"
+    received("dataset", {"option": "ml_100k", "target": target, "settings": settings})
+    assert "would download https://data.invalid" in cli("eval o", status=2).stderr
+
+
 def test_a_class_that_the_user_names_is_imported(cli, write, forget_modules):
     write("from morlrun.welfare.builtin import Nash\nclass Own(Nash): pass", "own.py")
     cli("algo=toy env=pair seeds=1 welfare._target_=own.Own out=o")
