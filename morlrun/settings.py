@@ -21,7 +21,6 @@ from pydantic import (
 
 from morlrun.errors import UserError
 from morlrun.files import content_digest
-from morlrun.files import file_digest as file_digest
 
 WITHOUT_INPUTS = "without inputs"
 """The context for settings whose files will not be read, and so need not exist."""

@@ -42,6 +42,11 @@ COMMANDS = {
         "DIR [k=10] [out=DIR]",
         "a list of unseen items for every user of a log",
     ),
+    "tune": Command(
+        "morlrun.cli.studies:tune",
+        "[KEY=VALUE ...] [KEY=RANGE ...] [trials=N]",
+        "search an algorithm's settings, on seeds kept apart",
+    ),
     "report": Command(
         "morlrun.cli.commands:report",
         "DIR... [out=DIR]",

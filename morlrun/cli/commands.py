@@ -50,6 +50,10 @@ def _run(job_list: JobList) -> bool:
     from morlrun.runner.execute import execute
 
     with ProgressDisplay() as display:
+        if job_list.experiment and job_list.experiment.layout.tune:
+            from morlrun.studies.tune import tuned_experiment
+
+            job_list = tuned_experiment(job_list, display)
         outcome = execute(job_list, display)
     from morlrun.runner.reporting import report_outcome
 

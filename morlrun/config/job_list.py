@@ -9,7 +9,7 @@ from morlrun.config.catalog import Catalog, allow_imports_from
 from morlrun.config.hydra_settings import HydraSettings, split_hydra
 from morlrun.config.job import GROUPS, Job, Options
 from morlrun.config.overrides import Override
-from morlrun.config.sweep import Expansion, expand
+from morlrun.config.sweep import Expansion, expand, with_values
 from morlrun.errors import UserError
 from morlrun.report.layout import Layout, RunLayout
 from morlrun.settings import validated
@@ -67,10 +67,11 @@ def make_job_list(catalog: Catalog, arguments: Sequence[str], multirun: bool) ->
     if chosen is None:
         expansion = expand(catalog, [from_file, overrides])
     else:
-        experiment = _experiment(catalog, chosen)
+        tuning = [override for override in overrides if override.key.startswith("tune.")]
+        experiment = _experiment(catalog, chosen, tuning)
         typed = {override.key for override in overrides}
         from_file = [override.single() for override in from_file if override.key not in typed]
-        overrides = [override.single() for override in overrides if override != chosen]
+        overrides = [each.single() for each in overrides if each not in (chosen, *tuning)]
         expansion = _expand_experiment(catalog, experiment.layout, from_file + overrides)
     expansion.require_used(from_file + overrides, catalog)
     hydra.require_shared(choice.chosen for choice in expansion.choices)
@@ -86,9 +87,11 @@ def _first_choice(catalog: Catalog, arguments: Sequence[str]) -> dict[str, str]:
     return {group: typed[group].options(catalog.options(group))[0] for group in groups}
 
 
-def _experiment(catalog: Catalog, override: Override) -> Experiment:
+def _experiment(catalog: Catalog, override: Override, tuning: Sequence[Override]) -> Experiment:
     (name,) = override.single().options(catalog.options("experiment"))
-    layout = validated(Layout, catalog.file("experiment", name), f"experiment={name}")
+    changes = {each.key: each.single().values()[0] for each in tuning}
+    content = with_values(catalog.file("experiment", name), changes)
+    layout = validated(Layout, content, f"experiment={name}")
     return Experiment(name, layout)
 
 

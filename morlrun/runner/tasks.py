@@ -25,11 +25,19 @@ def _task_key(job: Job, key: TrialKey) -> Hashable:
     return type(env), repr(env), job.inputs, key.seed if env.seeded else None
 
 
+class Checked(NamedTuple):
+    notes: list[str]
+    """What the tasks say about their input."""
+    memory: float
+    """The bytes that training and evaluating one seed asked for."""
+
+
 class Tasks:
     def __init__(self) -> None:
         self._tasks = Recent[Task]()
         self._bounds = Recent[Bound | None]()
         self._sizes: dict[Hashable, float] = {}
+        self.checked: dict[Hashable, Checked] = {}
 
     def task(self, job: Job, key: TrialKey) -> Task:
         def build() -> Task:
@@ -70,15 +78,11 @@ def fitting_algorithms(catalog: Catalog, offers: Iterable[Capability]) -> dict[s
     }
 
 
-class Checked(NamedTuple):
-    notes: list[str]
-    """What the tasks say about their input."""
-    memory: float
-    """The bytes that training and evaluating one seed asked for."""
-
-
 def check_job(job: Job, catalog: Catalog, tasks: Tasks) -> Checked:
     """Raise if the job cannot work."""
+    cached_as = job.run, job.seeds[0] if job.env.seeded else None
+    if cached_as in tasks.checked:
+        return tasks.checked[cached_as]
     notes: list[str] = []
     memory = 0.0
     _require_needs(job, job.env.offers, catalog)
@@ -98,7 +102,7 @@ def check_job(job: Job, catalog: Catalog, tasks: Tasks) -> Checked:
             raise _refusal(job, str(error), _passing_algorithms(job, task, catalog)) from error
         notes += task.notes
         memory = max(memory, sum(requests))
-    return Checked(list(dict.fromkeys(notes)), memory)
+    return tasks.checked.setdefault(cached_as, Checked(list(dict.fromkeys(notes)), memory))
 
 
 def _takes_its_actions(algorithm: Algorithm, task: Task) -> bool:
