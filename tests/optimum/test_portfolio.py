@@ -46,6 +46,14 @@ def test_a_policy_between_two_others_is_dropped_if_they_cover_it():
     assert POWERS[first.first] == approx(1 / np.log2(2.5), abs=0.002)
 
 
+@pytest.mark.parametrize("returns", [[9.0, 0], [5.0, 2, 0], [5.0, 2, 1]])
+def test_the_only_policy_is_proven_optimal_even_where_its_score_vanishes(returns):
+    score = power_means.score_curves(np.array([returns]))[0]
+    whole = power_means.Served(0, 0, len(POWERS) - 1)
+    assert power_means.proven_shares(score, score, whole) == approx(1, abs=0.003)
+    assert power_means.proven_shares(score / 2, score, whole).min() == approx(0.5, abs=0.003)
+
+
 def test_gini():
     assert [portfolio.gini(np.array(r)) for r in ([2.0, 2], [0.0, 0], [0.0, 0, 0, 8])] == [
         0,
