@@ -9,10 +9,9 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from itertools import product
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 from typing import Any, Literal
 
 import optuna
@@ -26,7 +25,7 @@ from morlrun.report.layout import Tuning
 from morlrun.runner.listener import ProgressListener, failure_of
 from morlrun.runner.trial import Trial
 from morlrun.store.records import SeedRecord
-from morlrun.studies.search_space import Space
+from morlrun.studies.search_space import Space, applicable, current_values
 from morlrun.studies.study import JobsFailedError, Study, with_settings
 
 BATCH = 8
@@ -34,6 +33,7 @@ TRIALS_FOLDER = ".tuning"
 """Within `out`. Reports pass it over, so that no tuning seed is taken for a result."""
 
 _RUNG_SHARES = (0.25, 0.5, 1.0)
+_KEPT_SHARE = 1 / 3
 
 
 @dataclass(eq=False)
@@ -58,15 +58,8 @@ def tuning_seeds(tuning: Tuning) -> tuple[int, ...]:
 
 def is_promising(score: float, rivals: Sequence[float]) -> bool:
     """Whether a trial goes on. `rivals` are all the scores on the same seeds, its own included."""
-    return score > median(rivals) or score == max(rivals)
-
-
-def current_values(job: Job, space: Space) -> dict[str, Any]:
-    def within(values: Any, name: str) -> Any:
-        return values.get(name) if isinstance(values, dict) else None
-
-    values = {"algo": job.components["algo"].record.settings}
-    return {path: reduce(within, path.split("."), values) for path in space}
+    rank = sum(rival >= score for rival in rivals)
+    return rank <= math.ceil(_KEPT_SHARE * len(rivals)) or score == max(rivals)
 
 
 class _Forwarder(ProgressListener):
@@ -131,9 +124,12 @@ class Search:
         axes = [each.every_value() or () for each in self.space.values()]
         if not 0 < math.prod(map(len, axes)) <= self.tuning.trials:
             return planned, self.tuning.trials
-        taken = [self.values(changes) for changes in planned]
         grid = (dict(zip(self.space, values, strict=True)) for values in product(*axes))
-        planned += [changes for changes in grid if changes not in taken]
+        taken = [self.values(changes) for changes in planned]
+        for changes in (applicable(self.space, point) for point in grid):
+            if (values := self.values(changes)) not in taken:
+                taken.append(values)
+                planned.append(changes)
         return planned, min(len(planned), self.tuning.trials)
 
     def values(self, changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -180,8 +176,8 @@ class Search:
             return SearchTrial(number, self._planned[number])
         with _quiet_optuna():
             asked = history.ask({path: each.distribution for path, each in self.space.items()})
-        changes = {path: self.space[path].value(drawn) for path, drawn in asked.params.items()}
-        return SearchTrial(number, changes, asked)
+        values = {path: self.space[path].value(drawn) for path, drawn in asked.params.items()}
+        return SearchTrial(number, applicable(self.space, values), asked)
 
     def _tell(self, history: optuna.Study, trial: SearchTrial) -> None:
         """The sampler ranks finished trials first, then stopped ones, and failed ones last."""
@@ -203,7 +199,7 @@ class Search:
             history.tell(trial.asked, state=TrialState.PRUNED)
 
     def _race(self, batch: Sequence[SearchTrial]) -> None:
-        """Run more and more seeds, and after each rung stop the worse half."""
+        """Run more and more seeds, and after each rung stop all but the best third."""
         shares = _RUNG_SHARES if self.tuning.prune else _RUNG_SHARES[-1:]
         for count in sorted({math.ceil(share * len(self.seeds)) for share in shares}):
             self._score([trial for trial in batch if trial.status == "running"], count)

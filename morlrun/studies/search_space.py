@@ -3,8 +3,9 @@
 import math
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, TypeAlias
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -28,6 +29,7 @@ _GRAMMAR = (
 _RESOLUTION = 1e-3
 _JUST_INSIDE = 1e-9
 _STEP_DIGITS = 14
+_WHEN = "when "
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Range:
     distribution: FloatDistribution | IntDistribution | CategoricalDistribution
     listed: Sequence[Any] | None = None
     """The values of `choice` or `range`. The distribution then draws a place in this list."""
+    when: tuple[str, Any] | None = None
+    """Another searched setting, and the value that it must have for this one to be set."""
 
     def value(self, drawn: Any) -> Any:
         if self.listed is not None:
@@ -74,6 +78,23 @@ class Range:
 
 Space: TypeAlias = dict[str, Range]
 """By the setting's path, as `algo.alpha`."""
+
+
+def applicable(space: Space, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a trial's values whose condition holds."""
+    return {
+        path: value
+        for path, value in values.items()
+        if not (when := space[path].when) or values.get(when[0]) == when[1]
+    }
+
+
+def current_values(job: Job, paths: Iterable[str]) -> dict[str, Any]:
+    def within(values: Any, name: str) -> Any:
+        return values.get(name) if isinstance(values, dict) else None
+
+    values = {"algo": job.components["algo"].record.settings}
+    return {path: reduce(within, path.split("."), values) for path in paths}
 
 
 def split_ranges(arguments: Sequence[str]) -> tuple[list[Override], list[str]]:
@@ -124,18 +145,55 @@ def given_space(job: Job, ranges: Sequence[Override], catalog: Catalog) -> Space
 
 def default_space(job: Job, catalog: Catalog) -> Space:
     """The ranges in `search/ALGO.yaml`, less the settings that the command fixed."""
-    option, choice = job.components["algo"].option, _settings_of(job)
+    option = job.components["algo"].option
     if option not in catalog.options("search"):
         return {}
-    space = {}
-    for name, written in catalog.file("search", option).items():
-        source = f"search/{option}.yaml: {name}={written}"
-        setting = choice.setting(f"algo.{name.removeprefix('algo.')}")
-        if setting is None:
-            raise UserError(f"{source}: algo={option} has no such setting; check its spelling")
-        if not any(f"{setting.path}.".startswith(f"{fixed}.") for fixed in job.given):
-            space[setting.path] = _read_range(catalog, job, setting, written, source)
+    written = catalog.file("search", option)
+    sections = {key: written.pop(key) for key in list(written) if key.startswith(_WHEN)}
+    try:
+        space = _free_ranges(catalog, job, written)
+        for key, section in sections.items():
+            condition = Override.parse(key.removeprefix(_WHEN), may_sweep=False).single()
+            if not isinstance(section, dict):
+                raise UserError(f"'{key}' needs ranges, indented below it")
+            space |= _conditional_ranges(catalog, job, space, condition, section)
+    except UserError as error:
+        raise UserError(f"search/{option}.yaml: {error}") from error
     return dict(sorted(space.items()))
+
+
+def _algo_setting(job: Job, name: str) -> Setting:
+    setting = _settings_of(job).setting(f"algo.{name.removeprefix('algo.')}")
+    if setting is None:
+        raise UserError(f"the algorithm has no setting '{name}'; check its spelling")
+    return setting
+
+
+def _free_ranges(catalog: Catalog, job: Job, written: Mapping[str, Any]) -> Space:
+    space = {}
+    for name, text in written.items():
+        setting = _algo_setting(job, str(name))
+        if not any(f"{setting.path}.".startswith(f"{fixed}.") for fixed in job.given):
+            space[setting.path] = _read_range(catalog, job, setting, text, f"{name}={text}")
+    return space
+
+
+def _conditional_ranges(
+    catalog: Catalog, job: Job, space: Space, condition: Override, written: Mapping[str, Any]
+) -> Space:
+    """A section's ranges, and its condition's own, less the values that the job rules out."""
+    path, annotation = _algo_setting(job, condition.key)
+    (wanted,), ranges = condition.values(annotation), _free_ranges(catalog, job, written)
+    if twice := ranges.keys() & space.keys():
+        raise UserError(f"{min(twice)} has two ranges; keep one")
+    if path not in space:
+        return ranges if current_values(job, [path])[path] == wanted else {}
+    if not (listed := space[path].listed):
+        raise UserError(f"'when {condition}' needs {condition.key} to be a choice; list its values")
+    allowed = [value for value in listed if not _faults(catalog, job, path, value)]
+    dependent = {name: replace(each, when=(path, wanted)) for name, each in ranges.items()}
+    narrowed = replace(_choice_of(allowed), when=space[path].when)
+    return {path: narrowed} | (dependent if wanted in allowed else {})
 
 
 def _settings_of(job: Job) -> Choice:
@@ -203,17 +261,23 @@ def _choice_of(values: Sequence[Any]) -> Range:
     return Range(CategoricalDistribution(range(len(distinct))), distinct)
 
 
-def _require_allowed(catalog: Catalog, job: Job, path: str, value: Any) -> None:
-    """A value that only clashes with another setting may pass, since that one may change too."""
+def _faults(catalog: Catalog, job: Job, path: str, value: Any) -> Sequence[Mapping[str, Any]]:
+    """Pydantic's complaints. One that has no `loc` is a clash between settings."""
     try:
         with_algo_settings(catalog, job, {path: value})
     except UserError as error:
         if not isinstance(error.__cause__, ValidationError):
             raise
-        faults = [each for each in error.__cause__.errors() if each["loc"]]
-        if any(each["type"] == "int_from_float" for each in faults):
-            raise UserError("this setting takes whole numbers; write int(interval(...))") from error
-        if faults:
-            cause = str(error).partition(" is not allowed: ")[2] or str(error)
-            shown = f"{value:.6g}" if isinstance(value, float) else value
-            raise UserError(f"{shown} is not allowed ({cause}); change the range") from error
+        return error.__cause__.errors()
+    return []
+
+
+def _require_allowed(catalog: Catalog, job: Job, path: str, value: Any) -> None:
+    """A value that only clashes with another setting may pass, since that one may change too."""
+    faults = [each for each in _faults(catalog, job, path, value) if each["loc"]]
+    if any(each["type"] == "int_from_float" for each in faults):
+        raise UserError("this setting takes whole numbers; write int(interval(...))")
+    if faults:
+        cause = faults[0]["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+        shown = f"{value:.6g}" if isinstance(value, float) else value
+        raise UserError(f"{shown} is not allowed ({cause}); change the range")

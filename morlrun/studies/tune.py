@@ -21,8 +21,14 @@ from morlrun.runner.execute import Outcome
 from morlrun.runner.listener import ProgressListener
 from morlrun.runner.pool import reusing_workers
 from morlrun.store.out_files import prepare_out, write_files
-from morlrun.studies.search import Search, current_values, tuning_seeds
-from morlrun.studies.search_space import Space, default_space, given_space, split_ranges
+from morlrun.studies.search import Search, tuning_seeds
+from morlrun.studies.search_space import (
+    Space,
+    current_values,
+    default_space,
+    given_space,
+    split_ranges,
+)
 from morlrun.studies.study import Findings, JobsFailedError, Study, own_settings
 from morlrun.text import one_line
 
@@ -60,11 +66,9 @@ def tune(catalog: Catalog, arguments: Sequence[str], listener: ProgressListener)
         compared = {"defaults": defaults, "winner": tuned if changed else defaults}
         outcome = study.attempt(list(compared.values()), out, listener)
     findings = _findings(study, search, compared, outcome)
+    findings.tables[-1].notes += _how_to_use(study)  # Only on the screen: it names a folder.
 
-    # Defaults that fail are a finding, and often the reason to tune.
-    folder = compared["winner"].folder(out)
-    if not all(map(folder.is_finished, tuned.trial_keys)):
-        problems = [f"job failed: {failure}" for failure in outcome.failures]
+    if problems := _problems(compared["winner"], outcome):
         raise JobsFailedError([*problems, f"the search is in {out / _TRIALS_FILE}"], out)
     return replace(findings, files=[*findings.files, *(f"{_TUNED}/{name}" for name in files)])
 
@@ -212,7 +216,19 @@ def _rows(search: Search) -> list[Row]:
     ]
 
 
-def _how_to_use(study: Study, search: Search) -> list[str]:
+def _problems(winner: Job, outcome: Outcome) -> list[str]:
+    """Defaults that fail are not among them: that is a finding, and often the reason to tune."""
+    results = next(run.results for run in outcome.runs if run.record.run == winner.run)
+    if len(results) < len(winner.trial_keys):
+        return [f"job failed: {failure}" for failure in outcome.failures]
+    return [
+        f"{winner}, seed {result.seed}: the score passes the proven bound beyond sampling error"
+        for result in results
+        if result.passes_bound
+    ]
+
+
+def _how_to_use(study: Study) -> list[str]:
     notes = [f"To use the winner, add --config-dir {study.folder()} after any other --config-dir."]
     primary = study.catalog.loader.repository.load_config(study.catalog.config_name)
     pinned = primary and OmegaConf.select(primary.config, "algo")
@@ -235,7 +251,6 @@ def _findings(
     stored = {run.record.run: run for run in outcome.runs}
     runs = {name: stored[job.run] for name, job in compared.items()}
     scores, comparison = fresh_seeds_table(title, metric, runs, search.job.seeds)
-    scores.notes += _how_to_use(study, search)
     tables = [winner_table(title, settings, rows, search.scored_on), scores]
     picture = search_picture(title, metric, rows, search.scored_on, search.job.labels())
     return study.finish(rows, tables, picture, best=settings["winner"], scores=comparison)

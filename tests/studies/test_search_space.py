@@ -84,7 +84,10 @@ def test_every_shipped_space_belongs_to_an_algorithm():
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        ("alpa: interval(0,1)", "no such setting"),
+        ("alpa: interval(0,1)", "no setting 'alpa'"),
+        ("when keep_best=true: 1", "needs ranges"),
+        ("alpha: interval(0,1)\nwhen alpha=1: {}", "to be a choice"),
+        ("alpha: [1]\nwhen keep_best=true: {alpha: [1]}", "two ranges"),
         ("alpha: 0.5", "not a range"),
         ("alpha: []", "nothing to choose"),
     ],
