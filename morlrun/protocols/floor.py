@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from morlrun.algos.baselines import RandomPolicy
+from morlrun.algos.baselines import Random
 from morlrun.arrays import FloatArray
 from morlrun.envs.base import Capability, Task
 from morlrun.protocols.base import Floor, Protocol
@@ -36,7 +36,8 @@ def random_floor(task: Task, welfare: Welfare, protocol: Protocol) -> Floor | No
 
     def play() -> FloatArray:
         rng = random_stream(0, Stream.EVALUATION)
-        return plain.evaluate(task, RandomPolicy(), RandomPolicy, rng).returns
+        policy = Random().load(task, welfare, {})
+        return plain.evaluate(task, policy, lambda: policy, rng).returns
 
     with _lock:
         returns = _played.setdefault(task, {}).setdefault(repr(plain), Lazy(play))
