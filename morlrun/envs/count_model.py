@@ -14,7 +14,7 @@ ENDED = -1
 """The next state of a step that ended its episode."""
 
 # Past this many rewards for one next state, a new one is averaged into the nearest.
-_DISTINCT_REWARDS = 4
+_DISTINCT_REWARDS = 16
 
 
 class TaskSpec(NamedTuple):

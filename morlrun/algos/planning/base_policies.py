@@ -3,6 +3,7 @@
 Together they cover the trade-offs near the fair one. The searches and GPI choose among them.
 """
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from morlrun.compiled import compiled
 from morlrun.dp.induction import (
     SparseTransitions,
     Tick,
+    discounted_spans,
     discounted_steps,
     return_extent,
     steps_that_matter,
@@ -30,6 +32,7 @@ _WORK_BUDGET = 6e9
 _MAX_VALUES = 16_000_000
 _MAX_STAGES = 1000
 _MAX_SWEEPS = 2000
+_MAX_EVALUATED_STEPS = 20_000
 _NEGLECTED = 1e-2
 _LEAST_DISCOUNT = 1e-8
 _TOLERANCE = 1e-5
@@ -42,7 +45,7 @@ _LEAST_SHORTFALL = 100  # as a divisor of the spread of the columns
 class BasePolicies(NamedTuple):
     """With m discounted steps left, policy k returns `bias[..., k] + m * gain[..., k]`.
 
-    There is a stage for each step of a short horizon, and one in all for a long one. Returns are
+    The stages are those of the last steps, and the first stage also serves all before. Returns are
     in units of the task's `reward_scale`, which float32 then holds at any scale.
     """
 
@@ -98,8 +101,12 @@ def affordable_precision(task: TabularTask) -> Precision:
         or task.horizon * (sweep + evaluation) > budget
     )
     if not task.deterministic:
-        steps = 2 * int(1 + min(steps, budget / 4 / evaluation) // 2)
+        steps = 2 * int(1 + min(steps, budget / 4 / evaluation, _MAX_EVALUATED_STEPS) // 2)
     return Precision(stationary, min(budget / 2, _MAX_SWEEPS * sweep), steps, Convergence())
+
+
+def stationary_precision(task: TabularTask) -> Precision:
+    return affordable_precision(task)._replace(stationary=True)
 
 
 @compiled()
@@ -189,11 +196,27 @@ def policies_of(
     return coverage.policies()
 
 
+def with_staged_end(
+    task: TabularTask, stationary: BasePolicies, cuts: list[Cut], steps: int, tick: Tick
+) -> BasePolicies:
+    """The `stationary` policies of `cuts`, which give way to exact ones for the last `steps`."""
+    if not steps:
+        return stationary
+    ending = copy.copy(task)
+    ending.horizon = steps
+    precision = affordable_precision(ending)._replace(stationary=False)
+    actions, bias, _ = policies_of(ending, np.array([cut.weights for cut in cuts]), precision, tick)
+    left = discounted_spans(task.gamma, np.arange(steps, 0, -1)).astype("f")
+    bias -= np.multiply.outer(left, stationary.gain)
+    actions, bias = np.vstack([stationary.actions, actions]), np.vstack([stationary.bias, bias])
+    return BasePolicies(actions, bias, stationary.gain)
+
+
 def find_base_policies(
-    task: TabularTask, welfare: Welfare, tick: Tick
+    task: TabularTask, welfare: Welfare, precision: Precision, tick: Tick
 ) -> tuple[BasePolicies, list[Cut], Mixture]:
     """A specialist for each objective, then the bound's columns, then ways to catch up."""
-    coverage, most = CoverageSet(task, affordable_precision(task), tick), most_policies(task)
+    coverage, most = CoverageSet(task, precision, tick), most_policies(task)
     extent, width = return_extent(task), len(task.objectives)
     master, columns = MasterProblem(welfare, extent), []
     for row in np.eye(width):

@@ -1,6 +1,6 @@
 """`algo=explore_plan`: count what the environment does, and plan on the counts.
 
-`explorer` chooses the actions while counting, and `planner.make_plan` does the rest.
+`explorer` chooses the actions while counting, and `planner.Planner` does the rest.
 """
 
 from collections.abc import Callable
@@ -32,24 +32,25 @@ _CURVE_POINTS = 100
 class ExplorePlan(Algorithm):
     needs: ClassVar[frozenset[Capability]] = frozenset({Capability.FINITE_STATES})
 
-    steps: Annotated[int, Field(ge=1, le=1_000_000_000)]
+    steps: Annotated[int, Field(ge=1, le=1_000_000_000)] | None
     effort: Effort
 
     def holds_gil(self, task: Task) -> bool:
-        return self.steps > _THREADED_STEPS or Capability.MODEL not in task.offers
+        is_long = self.steps is None or self.steps > _THREADED_STEPS
+        return is_long or Capability.MODEL not in task.offers
 
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
         from morlrun.algos.planning.base_policies import require_policies_fit
-        from morlrun.algos.planning.planner import make_plan
+        from morlrun.algos.planning.planner import Planner
         from morlrun.envs.count_model import CountedTask
 
         explorer = self.explore(task, training)
         model = CountedTask(explorer.counts)
         require_policies_fit(model)
-        plan = make_plan(
+        planner = Planner(
             model, welfare, self.effort, training.rng, lambda: training.advance(0, _EXPLORING_SHARE)
         )
-        return LearnedPolicy(explorer.index, explorer.counts, plan)
+        return LearnedPolicy(explorer.index, explorer.counts, planner.plan())
 
     def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
         from morlrun.envs.count_model import CountedTask, CountModel, spec_of
@@ -72,9 +73,9 @@ class ExplorePlan(Algorithm):
         explorer = Explorer(spec_of(task), training.rng)
         if training.restored is not None:
             explorer.restore(training.restored)
-        while training.env_steps < self.steps:
+        while training.env_steps < self._budget(explorer):
             # Episodes of one step show where the task starts, which a few long ones would not.
-            early = training.env_steps < _START_SAMPLING_SHARE * self.steps
+            early = training.env_steps < _START_SAMPLING_SHARE * self._budget(explorer)
             if early and not explorer.knows_the_starts():
                 self._play(task, explorer, _START_SAMPLING_EPISODES, 1, training)
             else:
@@ -84,22 +85,25 @@ class ExplorePlan(Algorithm):
                 break
         return explorer
 
+    def _budget(self, explorer: "Explorer") -> int:
+        return self.steps or explorer.steps_wanted()
+
     def _play(
         self, task: Task, explorer: "Explorer", count: int, length: int, training: Training
     ) -> None:
         """One batch of `count` episodes, of at most `length` steps."""
-        episodes = task.start(min(count, self.steps - training.env_steps), training.rng)
+        episodes = task.start(min(count, self._budget(explorer) - training.env_steps), training.rng)
         explorer.begin(episodes.observation.copy(), episodes.mask.copy())
 
         def act(now: Decision) -> IntArray | None:
             observations = now.observation[now.live]
-            if len(observations) > self.steps - training.env_steps:
+            if len(observations) > self._budget(explorer) - training.env_steps:
                 return None
             if now.t and explorer.would_restart(observations):
                 return None
             if now.t and explorer.episodes_wanted() > _OUTGROWN * count:
                 return None
-            return now.padded(explorer.act(observations, now.mask[now.live]))
+            return now.padded(explorer.act(observations, now.mask[now.live], now.t))
 
         for step in run_episodes(task, episodes, act, length):
             live, goes_on = step.live, ~episodes.finished & (step.t + 1 < task.horizon)
@@ -110,12 +114,12 @@ class ExplorePlan(Algorithm):
                 step.next_observation[live],
                 (step.next_mask & goes_on[:, None])[live],
                 step.terminated[live],
+                step.t,
             )
-            points = training.env_steps * _CURVE_POINTS // self.steps
-            share_done = _EXPLORING_SHARE * training.env_steps / self.steps
-            training.advance(int(np.count_nonzero(live)), share_done)
-            if training.env_steps * _CURVE_POINTS // self.steps > points:
-                training.log(actions_tried=int(np.count_nonzero(explorer.counts.states.tries)))
+            budget, curve = self._budget(explorer), training.curves.get("actions_tried")
+            training.advance(int(live.sum()), _EXPLORING_SHARE * training.env_steps / budget)
+            if training.env_steps >= (curve[-1][0] if curve else 0) + budget / _CURVE_POINTS:
+                training.log(actions_tried=explorer.actions_tried)
 
 
 class LearnedPolicy(Policy):

@@ -1,4 +1,4 @@
-"""`algo=plan`: a near-optimal policy from the task's model. `planner.make_plan` is the method."""
+"""`algo=plan`: a near-optimal policy from the task's model. `planner.Planner` is the method."""
 
 from typing import Annotated, ClassVar
 
@@ -26,13 +26,15 @@ class Plan(Algorithm):
         require_policies_fit(task)
 
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
-        from morlrun.algos.planning.planner import make_plan
+        from morlrun.algos.planning.planner import Planner
 
         assert isinstance(task, TabularTask)
-        return make_plan(task, welfare, self.effort, training.rng, lambda: training.advance(0, 0.5))
+        return Planner(
+            task, welfare, self.effort, training.rng, lambda: training.advance(0, 0.5)
+        ).plan()
 
     def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
         from morlrun.algos.planning.planner import PlannedPolicy
 
         assert isinstance(task, TabularTask)
-        return PlannedPolicy.load(task, arrays)
+        return PlannedPolicy.load(task, welfare, arrays)

@@ -54,11 +54,12 @@ def _setpoint(old: NamedArrays, task: TabularTask) -> NamedArrays:
     worth = np.maximum(np.nan_to_num(old["prices"] * scale), 0) * size
     return {
         "scale": scale,
-        "goal": old["returns"] / scale,
-        "pace": earned / discounted_steps(task.gamma, task.horizon),
-        "size": size,
-        "prices": np.maximum(worth / (worth.max() or 1.0), 1e-2) / size,
-        "shares": old["shares"].astype(np.float32),
+        "region": np.zeros(task.n_states, np.int32),
+        "goal": old["returns"][None] / scale,
+        "pace": earned[None] / discounted_steps(task.gamma, task.horizon),
+        "size": size[None],
+        "prices": np.maximum(worth / (worth.max() or 1.0), 1e-2)[None] / size,
+        "shares": old["shares"][None].astype(np.float32),
     }
 
 

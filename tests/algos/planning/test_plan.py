@@ -77,7 +77,12 @@ def test_plan_takes_turns_where_no_stationary_policy_could():
 
 @pytest.mark.parametrize("name", ["nash", "egalitarian"])
 def test_feedback_alone_is_near_ravi(name, monkeypatch):
-    monkeypatch.setattr("morlrun.algos.planning.planner._LATTICE_TRANSITIONS", 0)
+    for budget in (
+        "planner._EXACT_TRANSITIONS",
+        "planner._GRID_TRANSITIONS",
+        "point_based._ATOMS_RANKED",
+    ):
+        monkeypatch.setattr(f"morlrun.algos.planning.{budget}", 0)
     for seed in range(3):
         task = random_task(seed, states=6, actions=3, horizon=20, ending=0)
         welfare = WELFARES[name]
