@@ -4,7 +4,7 @@ steps: 1000000  # the budget of environment steps, checks included
 criterion: episode  # the welfare of each episode's return (ESR), or of the mean return (mean: SER)
 envs: null  # environments that run side by side; null is 8 to 256, from steps
 rollout_steps: 64  # steps of each environment in a batch; null is one whole episode
-passes: 4  # passes over a batch
+passes: null  # passes over a batch; null is 4, falling to 1 as steps nears 4 million
 minibatches: 4  # gradient steps in a pass
 hidden: 64  # width of the two layers
 learning_rate: 0.002  # Adam's, falling linearly to 0

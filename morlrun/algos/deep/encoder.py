@@ -42,7 +42,10 @@ class Inputs(NamedTuple):
     candidates: Tensor | None  # [states, candidates, width]
 
     def rows(self, index: Tensor | slice) -> Self:
-        return type(self)._make(None if part is None else part[index] for part in self)
+        def take(part: Tensor) -> Tensor:  # `index_select` is several times quicker than indexing
+            return part[index] if isinstance(index, slice) else part.index_select(0, index)
+
+        return type(self)._make(None if part is None else take(part) for part in self)
 
     @classmethod
     def joined(cls, batches: list[Self]) -> Self:

@@ -73,7 +73,7 @@ class InputLayer(nn.Module):
             else:
                 embedded = nn.functional.embedding(inputs.codes, self.codes).sum(dim=1)
                 encoded = encoded + embedded.view(count, members, width).transpose(0, 1)
-        return encoded.relu()
+        return encoded.relu_()
 
 
 class Trunk(nn.Module):
@@ -85,7 +85,7 @@ class Trunk(nn.Module):
         self.hidden = Linear(members, spec.embedding, spec.hidden, spec.rng)
 
     def forward(self, inputs: Inputs) -> Tensor:
-        return torch.relu(self.hidden(self.encoder(inputs)))
+        return torch.relu_(self.hidden(self.encoder(inputs)))
 
 
 class CandidateHead(nn.Module):

@@ -1,8 +1,8 @@
 """Double Q-learning of two networks from one replay, and the policies that they give.
 
 The welfare network learns the vector of future returns, and acts on the welfare of accrued plus
-future. The heads learn each objective alone. Acting by the head of the objective that
-most needs serving reaches rewards that lie too far apart for the welfare network.
+future. The heads learn each objective alone. Acting by the head of the objective that most needs
+serving reaches rewards that lie too far apart for the welfare network.
 """
 
 import numpy as np
@@ -165,10 +165,8 @@ class NswDqnLearner(Learner):
         accrued, t = reached.accrued, reached.t
         if self._stationary:  # W(r + gamma Q), as in GGF-DQN
             task = self.encoder.task
-            accrued, t = (
-                task.shift + batch.reward.cpu().numpy() * task.reward_scale,
-                np.ones_like(t),
-            )
+            accrued = task.shift + batch.reward.cpu().numpy() * task.reward_scale
+            t = np.ones_like(t)
         best = self.encoder.indices(choose_candidates(self._by_welfare(accrued, t, after), None))
         future = at(self._returns(self.target, after).transpose(1, 2), best[:, None])
         return batch.reward / self.actor.unit + batch.bootstrap_discount[:, None] * future
@@ -186,10 +184,8 @@ class NswDqnLearner(Learner):
         count = self._settings.batch_size
         batch = self.replay.batch(count, rng)
         before, after = batch.inputs.rows(slice(count)), batch.inputs.rows(slice(count, None))
-        reached, taken = (
-            States._make(part[count:] for part in batch.states),
-            batch.candidate[:, None],
-        )
+        reached = States._make(part[count:] for part in batch.states)
+        taken = batch.candidate[:, None]
         returns = at(self._returns(self.actor, before).transpose(1, 2), taken)
         loss = nn.functional.mse_loss(returns, self._welfare_target(batch, reached, after))
         errors = at(self._values(self.heads, before), taken) - self._heads_target(batch)

@@ -21,6 +21,7 @@ from morlrun.arrays import AnyArray, BoolArray, FloatArray, NamedArrays
 from morlrun.envs.base import ActionBox, Task
 
 FIRST_LOG_STD = -0.5
+CENTRE_COST = 0.1
 SMALLEST_STD = 0.02  # of an input, so that a nearly constant one is not blown up
 LARGEST_INPUT = 5.0  # in standard deviations
 LARGEST_RAW_ACTION = 10.0  # e^20 in an unbounded box
@@ -44,6 +45,7 @@ def into_box(raw: FloatArray, box: ActionBox) -> FloatArray:
 class PpoActor(nn.Module):
     """A softmax over the candidates, or a Gaussian over raw continuous actions."""
 
+    open_sided: Tensor
     seen: Tensor
     mean: Tensor
     std: Tensor
@@ -61,6 +63,7 @@ class PpoActor(nn.Module):
         else:
             self.centre = Linear(1, hidden, len(self._box.low), rng, OUTPUT_GAIN)
             self.log_std = nn.Parameter(torch.full((len(self._box.low),), FIRST_LOG_STD))
+            self.register_buffer("open_sided", torch.tensor(np.isinf(self._box).any(axis=0)))
         self.register_buffer("seen", torch.zeros(()))
         self.register_buffer("mean", torch.zeros(encoder.context_width))
         self.register_buffer("std", torch.ones(encoder.context_width))
@@ -110,7 +113,11 @@ class PpoActor(nn.Module):
         return inputs, raw, into_box(raw, self._box)
 
     def log_probability(self, inputs: Inputs, chosen: Tensor) -> tuple[Tensor, Tensor]:
-        """Of each choice `[states]`, and the mean entropy. A Gaussian's constants are left out."""
+        """Of each choice `[states]`, up to a constant, and a bonus that keeps the policy trying.
+
+        That is the entropy, which lets an open side of a box find its scale. Between two limits it
+        would only blur the actions, so there the centre is drawn back from where all are clipped.
+        """
         output = self.forward(inputs)
         if self._box is None:
             # torch's softmax is several times slower along a short last axis.
@@ -118,7 +125,9 @@ class PpoActor(nn.Module):
             entropy = -(log_policy.exp() * log_policy).sum() / len(chosen)
             return log_policy.gather(0, chosen[None])[0], entropy
         deviations = (chosen - output) * (-self.log_std).exp()
-        return -deviations.square().sum(dim=1) / 2 - self.log_std.sum(), self.log_std.mean()
+        log_density = -deviations.square().sum(dim=1) / 2 - self.log_std.sum()
+        bonus = self.log_std.where(self.open_sided, -CENTRE_COST * output.square().mean(dim=0))
+        return log_density, bonus.mean()
 
 
 class PpoPolicy(Policy):

@@ -14,6 +14,7 @@ from morlrun.welfare.base import Welfare
 
 BATCHES = 240  # `envs=null` aims at this many in a training
 FEWEST_ENVS, MOST_ENVS = 8, 256
+REPLAYED_STEPS, MOST_PASSES = 4_000_000, 4  # for `passes=null`
 _BYTES_A_NUMBER = 36  # a float32 weight or activation, with its gradient, moments and copies
 
 
@@ -25,7 +26,7 @@ class PpoSettings(Algorithm):
     criterion: Literal["episode", "mean"]
     envs: Annotated[int, Field(ge=1, le=65_536)] | None
     rollout_steps: Count | None
-    passes: Count
+    passes: Count | None
     minibatches: Count
     hidden: Width
     learning_rate: Share
@@ -42,6 +43,10 @@ class PpoSettings(Algorithm):
             return min(self.envs or FEWEST_ENVS, self.steps)
         wanted = self.steps // (BATCHES * self.rollout_steps)
         return min(max(wanted - wanted % FEWEST_ENVS, FEWEST_ENVS), MOST_ENVS, self.steps)
+
+    def n_passes(self) -> int:
+        """Where steps are plentiful, a new one is cheaper and better than another pass."""
+        return self.passes or min(max(round(REPLAYED_STEPS / self.steps), 1), MOST_PASSES)
 
     def check(self, task: Task, welfare: Welfare) -> None:
         batch = min(self.n_envs() * (self.rollout_steps or task.horizon), self.steps)

@@ -185,13 +185,13 @@ class PpoLearner(nn.Module):
             old_log_probability, _ = self.actor.log_probability(inputs, chosen)
 
         left = 1 - progress  # the step size and the entropy bonus both fall to 0
-        for _ in range(settings.passes):
+        for _ in range(settings.n_passes()):
             for part in encoder.indices(rng.permutation(len(rows))).chunk(settings.minibatches):
                 some = inputs.rows(part)
-                log_probability, entropy = self.actor.log_probability(some, chosen[part])
+                log_probability, bonus = self.actor.log_probability(some, chosen[part])
                 log_ratio = log_probability - old_log_probability[part]
                 loss = clipped_loss(log_ratio, advantage[part], settings.clip)
-                loss = loss - settings.temperature * left * entropy
+                loss = loss - settings.temperature * left * bonus
                 if self.critic is not None:
                     loss = loss + nn.functional.mse_loss(self.critic(some)[0], target[part])
                 self.optimiser.step(loss, settings.learning_rate * left)

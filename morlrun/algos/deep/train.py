@@ -33,7 +33,7 @@ Strength = Annotated[float, Field(ge=0, le=1000)]
 
 MIN_EPISODES, MAX_EPISODES = 16, 1024
 LONGEST_WHOLE_EPISODE, CUT_EPISODE = 1000, 200  # for `max_steps=null`
-STEPS_A_STATE, FEWEST_STEPS, MOST_STEPS = 800, 200_000, 1_000_000  # with neither budget given
+STEPS_A_CODE, FEWEST_STEPS, MOST_STEPS = 500, 200_000, 1_000_000  # with neither budget given
 EPOCHS, STEPS_AN_UPDATE = 64, 80  # for `epoch_steps=null` and `updates=null`
 MAX_VALIDATION_USERS = 512
 VALIDATION_EPISODES = 32
@@ -207,7 +207,7 @@ class NeuralAlgorithm(Algorithm):
 
 
 def _suitable_steps(task: Task) -> int:
-    return min(max(STEPS_A_STATE * task.n_codes, FEWEST_STEPS), MOST_STEPS)
+    return min(FEWEST_STEPS + STEPS_A_CODE * task.n_codes, MOST_STEPS)
 
 
 def _scores(welfare: Welfare, returns: FloatArray) -> dict[str, float]:
