@@ -1,5 +1,6 @@
 """A `Simulator`'s two functions, compiled into loops over a batch of episodes."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -67,9 +68,12 @@ def _call(name: str, loop: Any, *arguments: Any) -> Any:
     except NumbaError as error:
         lines = [line for line in str(error).splitlines() if line.strip()]
         cause = next((line for line in lines if "Failed in" not in line), lines[0])
+        place = re.search(r'File "(?:.*[/\\])?(.*)", line (\d+)', str(error))
+        where = f" at {place[1]}:{place[2]}" if place else ""
         raise UserError(
-            f"numba cannot compile {name} ({cause.strip()}); use only numbers, loops and the numpy "
-            "functions that numba supports, mark helpers @numba.njit, and make all rewards floats"
+            f"numba cannot compile {name}{where} ({cause.strip()}); use only numbers, loops and "
+            "the numpy functions that numba supports, mark helpers @numba.njit, and make all "
+            "rewards floats"
         ) from error
     except Exception as error:
         raise UserError(f"{name} failed ({one_line(repr(error))}); mend it") from error
