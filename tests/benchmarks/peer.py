@@ -1,4 +1,4 @@
-"""morl-baselines, in a virtual environment of its own, to be measured in the same run as ours.
+"""morl-baselines and Stable-Baselines3, in a virtual environment of their own.
 
 Set MORLRUN_PEER_VENV to a folder to keep that environment from one run to the next.
 """
@@ -12,17 +12,18 @@ from pathlib import Path
 import pytest
 
 _CONSTRAINTS = Path(__file__).parents[2] / "constraints.txt"
+_PEERS = ["morl-baselines", "stable-baselines3", "gymnasium[mujoco]"]
 _QUIET = {"WANDB_MODE": "disabled", "OMP_NUM_THREADS": "1", "SDL_VIDEODRIVER": "dummy"}
 
 
 def install(venv):
     """Create the environment unless it is complete, and return its Python."""
     python, installed = venv / "bin" / "python", venv / ".installed"
-    if not installed.exists():
+    if not (installed.exists() and installed.read_text() == str(_PEERS)):
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)
         pip = [python, "-m", "pip", "install", "--quiet", "--no-compile"]
-        subprocess.run([*pip, "--constraint", _CONSTRAINTS, "morl-baselines"], check=True)
-        installed.touch()
+        subprocess.run([*pip, "--constraint", _CONSTRAINTS, *_PEERS], check=True)
+        installed.write_text(str(_PEERS))
     return python
 
 

@@ -1,6 +1,7 @@
-"""Run by morl-baselines' own Python: `q`, `eupg SECONDS`, or `ours` for our registered tasks."""
+"""Run by the peers' Python: `q ID`, `eupg SECONDS RATE`, or `taxi` or `ours` on our tasks."""
 
 import json
+import site
 import sys
 import time
 
@@ -24,31 +25,40 @@ def nash(returns, weights=None):
 
 
 def eupg(seconds, learning_rate):
-    """Its welfare is the mean over sampled episodes, since its policy is stochastic."""
+    """Points of (seconds of training, welfare of the best actions), as our curves are."""
     from morl_baselines.single_policy.esr.eupg import EUPG
 
     torch.manual_seed(0)
     env = mo_gymnasium.make("fruit-tree-v0", depth=6)
     agent = EUPG(env, nash, gamma=1.0, learning_rate=learning_rate, log=False, seed=0)
-    started = time.perf_counter()
-    while time.perf_counter() - started < seconds:
+    spent, curve = 0.0, []
+    while spent < seconds:
+        started = time.perf_counter()
         agent.train(total_timesteps=600)
-    spent, fruits = time.perf_counter() - started, []
-    for _ in range(200):
+        spent += time.perf_counter() - started
         observation, done = env.reset()[0], False
         while not done:
-            action = agent.eval(observation.astype(np.float32), np.zeros(6))
-            observation, fruit, done, _, _ = env.step(action)
-        fruits.append(fruit)
-    return {"seconds": spent, "welfare": float(nash(np.array(fruits)).mean())}
+            chances = agent.net(torch.as_tensor(observation).float(), torch.zeros(6))
+            observation, fruit, done, _, _ = env.step(int(chances.argmax()))
+        curve.append((spent, float(nash(fruit))))
+    return curve
+
+
+def our_taxi(site_packages, checkout):
+    borrow(site_packages, checkout)
+    env = mo_gymnasium.make("morlrun.envs.registration:morlrun/Taxi-v0")
+    q_learning(env, 100)  # compiles
+    return q_learning(env, 60_000)
+
+
+def borrow(site_packages, checkout):
+    """This environment lacks morlrun and some of what it needs."""
+    sys.path.append(checkout)
+    site.addsitedir(site_packages)
 
 
 def ours(site_packages, checkout):
-    """This environment lacks morlrun and some of what it needs, so it borrows them."""
-    import site
-
-    sys.path.append(checkout)
-    site.addsitedir(site_packages)
+    borrow(site_packages, checkout)
     names = ("Taxi", "FruitTree", "ResourceGathering", "Recsys")
     envs = {
         name: mo_gymnasium.make(f"morlrun.envs.registration:morlrun/{name}-v0") for name in names
@@ -60,6 +70,8 @@ if __name__ == "__main__":
     job, *arguments = sys.argv[1:]
     if job == "q":
         result = q_learning(mo_gymnasium.make(arguments[0]), 60_000)
+    elif job == "eupg":
+        result = eupg(*map(float, arguments))
     else:
-        result = eupg(*map(float, arguments)) if job == "eupg" else ours(*arguments)
+        result = {"taxi": our_taxi, "ours": ours}[job](*arguments)
     print(json.dumps(result))
