@@ -131,7 +131,7 @@ class _Reader:
         if not typed and value not in self._catalog.values_of(group, setting):
             raise UserError(
                 f"a stored run would {action}, which your own settings do not name; if you trust "
-                f"it, add its --config-dir, or {group}.{setting}={value}"
+                f"it, add {group}.{setting}={value}, or a --config-dir with a file that names it"
             )
 
     def _is_typed(self, group: str, setting: str, value: Any) -> bool:

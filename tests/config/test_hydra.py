@@ -49,6 +49,7 @@ def test_sweep_parameters_wait_for_a_sweep_and_must_apply(cli, primary):
     assert "no setting 'depth'" in cli(f"{flags} -m env=taxi", status=2).stderr
 
 
+@pytest.mark.slow
 def test_hydras_folders_are_out(cli, primary):
     flags = primary(
         "{run: {dir: '${hydra.job.name}/${hydra:runtime.choices.algo}_${env.pay}'},"

@@ -52,10 +52,10 @@ def priced(write):
     "setting",
     [
         ("str", "self.prices", "data/pay"),
-        ("str", "self.prices", "data"),
-        ("str", "self.prices + 'pay'", "data/"),
+        pytest.param(("str", "self.prices", "data"), marks=pytest.mark.slow),
+        pytest.param(("str", "self.prices + 'pay'", "data/"), marks=pytest.mark.slow),
         ("Path", "self.prices", "data"),
-        ("list[str]", "self.prices[0]", "[data/pay]"),
+        pytest.param(("list[str]", "self.prices[0]", "[data/pay]"), marks=pytest.mark.slow),
         ("dict[str, Any]", "self.prices['file']", "{file: data/pay}"),
     ],
     ids=["text", "text naming a folder", "prefix", "folder", "list", "mapping"],
@@ -71,12 +71,14 @@ def test_a_plugins_data_is_part_of_the_run(cli, priced, write, setting):
     assert welfares("o") == [12]
 
 
+@pytest.mark.slow
 def test_results_inside_a_plugins_data_folder_are_not_its_data(cli, priced):
     line = f"{priced(value='data')} out=data/outputs/first"
     cli(line)
     assert "0 to run" in cli(line).stderr
 
 
+@pytest.mark.slow
 def test_a_plugins_input_is_found_from_another_folder(cli, priced, tmp_path, monkeypatch):
     cli(f"{priced()} out=o")
     Path("a/b/c/d").mkdir(parents=True)
@@ -158,6 +160,7 @@ def test_resuming_keeps_the_scores_of_other_seeds_whose_policy_was_deleted(cli):
     assert welfares("o") == [4, 4]
 
 
+@pytest.mark.slow
 def test_a_damaged_checkpoint_is_not_resumed_from(cli, monkeypatch):
     def stop_after_a_checkpoint(_):
         if any(Path("o").rglob("*.checkpoint")):

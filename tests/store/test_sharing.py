@@ -44,6 +44,7 @@ def test_a_run_holds_no_folder_and_still_finds_its_input(cli, private, tmp_path)
     assert "ratings.csv" in Path("o/table.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_receiver_gives_the_input_or_puts_it_beside_the_run(cli, private, monkeypatch, tmp_path):
     cli(f"{LOG} out=o", f"dataset.path={private}/ratings.csv")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another user"))
@@ -61,6 +62,7 @@ def test_files_of_one_name_are_told_apart(cli, write):
     assert [row["path"] for row in read_rows("o/results.csv")] == ["a/task.csv", "b/task.csv"]
 
 
+@pytest.mark.slow
 def test_failures_and_experiments_hold_no_folder(cli, private, write, tmp_path, monkeypatch):
     monkeypatch.setenv("MORLRUN_DATA", str(private))
     runs = [
