@@ -61,7 +61,10 @@ def test_it_is_offered_to_gymnasium(tank):
         (lambda state, action, rng: ((1.0,), False), "one reward for each objective"),
         (lambda state, action, rng: ((state[3], 1.0), False), "IndexError"),
         (lambda state, action, rng: ((np.nan, 1.0), False), "NaN or infinity"),
-        (lambda state, action, rng: (RNG(0).random(2), False), "numba cannot compile"),
+        (
+            lambda state, action, rng: (RNG(0).random(2), False),
+            "cannot compile Faulty.step at test_simulator",
+        ),
         (lambda state, action, rng, rain: ((1.0, 1.0), False), "'rain', which is not"),
     ],
 )
