@@ -10,7 +10,7 @@ parameters:
 runs:
   - {label: Nash, with: "algo=nsw_q env=taxi {online} {ours} update=myopic"}
   - {label: Stationary Nash, with: "algo=nsw_q env=taxi {online} {ours} update=myopic stationary=true"}
-  - {label: Best linear, with: "algo=linear_q env=taxi"}
+  - {label: Best linear, with: "algo=linear_q env=taxi seeds=20"}
   - {label: Mixture, with: "algo=mixture env=taxi seeds=10"}
   - label: Algorithm 1 to the letter
     with: "algo=nsw_q env=taxi {online} {ours} update=immediate accrual=plain keep_best=false seeds=10"

@@ -3,6 +3,7 @@
 import math
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from tests.random_tasks import Roots, random_taxi
 NASH = component("welfare", "nash")
 TAXI = component("env", "taxi").build(0)
 ON_TAXI = {
+    "update": "myopic",
     "alpha": 0.25,
     "alpha_decay": 1.0,
     "epsilon": 0.1,
@@ -27,8 +29,10 @@ ON_TAXI = {
 
 
 def speed(task=TAXI, welfare=NASH, episodes=2500, threads=1, algo="nsw_q", **changes):
-    """Millions of training steps a second. The greedy checks add time and count no steps."""
+    """Millions of training steps a second, online. The checks add time and count no steps."""
     settings = {**ON_TAXI, **changes}
+    if algo != "nsw_q":
+        del settings["update"]
 
     def train(seed, episodes=episodes):
         component("algo", algo, episodes=episodes, **settings).train(task, welfare, Training(seed))
@@ -57,7 +61,11 @@ def test_beside_morl_baselines(record, peer):  # noqa: F811
     }
     for name, least in (("taxi", 1000), ("tree", None)):
         record(f"{name}: MOQLearning with a Nash scalariser", theirs[name], "steps/s")
-        record(f"{name}: nsw_q against it", 1e6 * ours[name] / theirs[name], "x", at_least=least)
+        ratio = 1e6 * ours[name] / theirs[name]
+        record(f"{name}: nsw_q on its compiled model against it", ratio, "x", at_least=least)
+    stepped = component("env", "gym", id="morlrun.envs.registration:morlrun/Taxi-v0", gamma=0.999)
+    ratio = 1e6 * speed(stepped.build(0), episodes=500) / theirs["taxi"]
+    record("taxi: nsw_q through the same Gymnasium task against it", ratio, "x", at_least=1.5)
 
 
 def test_every_update_and_welfare(record):
@@ -69,9 +77,23 @@ def test_every_update_and_welfare(record):
         limited[f"p_mean p={p:g}"] = component("welfare", "p_mean", p=p)
     for name, welfare in limited.items():
         record(f"taxi: {name}", nash / speed(welfare=welfare), "x Nash's time", at_most=3)
-    others = {"p_mean p=0.3": component("welfare", "p_mean", p=0.3), "a user's welfare": Roots()}
-    for name, welfare in others.items():
-        record(f"taxi: {name}", nash / speed(welfare=welfare, episodes=100), "x Nash's time")
+    others = {f"p_mean p={p:g}": component("welfare", "p_mean", p=p) for p in (0.3, -30.0)}
+    for name, welfare in (others | {"a user's welfare": Roots()}).items():
+        record(f"taxi: {name}", nash / speed(welfare=welfare), "x Nash's time", at_most=6)
+
+
+def test_default_training(record):
+    """The first limit is what the published 5,000 episodes take at 50 M steps/s."""
+    tasks = {
+        "taxi small": (TAXI, 1),
+        "taxi large5": (component("env", "taxi", layout="large5").build(0), 1.5),
+        "taxi 15 x 15, 4 objectives": (random_taxi(0, size=15, count=4), 3),
+    }
+    for name, (task, limit) in tasks.items():
+        train = partial(component("algo", "nsw_q").train, task, NASH)
+        train(Training(0))
+        seconds = best_seconds(lambda train=train: train(Training(0)))
+        record(f"{name}: nsw_q with default settings", seconds, "s", at_most=limit)
 
 
 def test_a_large_town(record):
@@ -83,7 +105,9 @@ def test_a_large_town(record):
 
 def test_the_full_taxi_study(record, tmp_path):
     runs = ["algo=nsw_q", "algo=nsw_q stationary=true", "algo=linear_q weights=[1,1,1]"]
-    labelled = [f'{{label: "{run}", with: "env=taxi algo.episodes=5000 {run}"}}' for run in runs]
+    online = " ".join(f"{key}={value}" for key, value in ON_TAXI.items() if key != "update")
+    shared = f"env=taxi algo.episodes=5000 {online}"
+    labelled = [f'{{label: "{run}", with: "{shared} {run}"}}' for run in runs]
     (tmp_path / "experiment").mkdir()
     study = f"title: The full study\nseeds: 50\nruns: [{', '.join(labelled)}]\n"
     (tmp_path / "experiment" / "study.yaml").write_text(study)

@@ -1,6 +1,7 @@
 """Welfare Q-learning: a vector Q-table, and actions that maximise the welfare of the return.
 
-These are the settings. The algorithm is in `update.py`, beside this file.
+These are the settings. The published algorithm is in `update.py`, beside this file, and the
+default way to apply its update is in `replay.py`.
 """
 
 from typing import Annotated, ClassVar, Literal, Self
@@ -50,6 +51,11 @@ class WelfareQ(QLearning):
     def _may_count_steps(self) -> bool:
         return not self.stationary
 
+    def _ensemble_size(self, method: Method) -> int | None:
+        # Only a check can tell whether an ensemble helps, and only pseudo-SARSA varies its tables.
+        may_help = self.keep_best and method.update == PSEUDO_SARSA and not method.linear
+        return self.ensemble_size or (None if may_help else 1)
+
     def methods(self, task: Task, welfare: Welfare) -> list[Method]:
         compiled = welfare.compiled()
         # Nash ranks alike in any units, so each objective gets its own. The others compare sizes.
@@ -69,11 +75,7 @@ class WelfareQ(QLearning):
         return [method]
 
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
-        (method,) = self.methods(task, welfare)
-        # Only a check can tell whether an ensemble helps, and only pseudo-SARSA varies its tables.
-        may_help = self.keep_best and method.update == PSEUDO_SARSA and not method.linear
-        size = self.ensemble_size or (None if may_help else 1)
-        trainer = self._trainer(task, welfare, training, ensemble_size=size)
+        (method,), trainer = self.methods(task, welfare), self._trainer(task, welfare, training)
         if not (self.replays and self.temperature is None and is_minimum(method.welfare)):
             return trainer.run(self.keep_best)
 

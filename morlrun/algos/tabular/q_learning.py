@@ -12,6 +12,7 @@ from morlrun.algos.tabular.sizing import (
     COPIES,
     UNLIMITED,
     Budget,
+    ensemble_size,
     online_episodes,
     online_timing,
     optimism,
@@ -57,7 +58,7 @@ class QLearning(Algorithm):
     learns_while_acting: ClassVar[bool] = True
 
     steps_per_pair: ClassVar[int]
-    """How long online learning lasts by default, for each legal (state, action) in each layer."""
+    """How long online learning lasts by default, for each legal (state, action) and pass."""
 
     steps: Annotated[int, Field(ge=1, le=10**13)] | None
     episodes: Annotated[int, Field(ge=1, le=10**9)] | None
@@ -91,6 +92,9 @@ class QLearning(Algorithm):
     def _may_count_steps(self) -> bool:
         return True
 
+    def labels(self) -> list[str]:
+        return ["Q-learning by replay (replay=false is online, as published)"] * self.replays
+
     @abstractmethod
     def methods(self, task: Task, welfare: Welfare) -> list[Method]:
         """One for each Q-table."""
@@ -103,16 +107,21 @@ class QLearning(Algorithm):
     def check(self, task: Task, welfare: Welfare) -> None:
         if isinstance(task, TabularTask):
             methods, values = self.methods(task, welfare), task.mask.size * len(task.objectives)
-            timing = self._online_timing(task)
+            layers = COPIES * self._online_timing(task).layers
             if self.replays:
                 timing = replay_timing(task.horizon, task.gamma, 8 * values, methods[0].linear)
-            copies = timing.layers + COPIES if self.replays else timing.layers * COPIES
+                fitting = ensemble_size(timing, 8 * values, timing.layers * int(task.mask.sum()))
+                layers += timing.layers * (self._ensemble_size(methods[0]) or fitting)
             require_memory(
-                8 * copies * len(methods) * values + task.transitions.reward.nbytes,
+                8 * layers * len(methods) * values + task.transitions.reward.nbytes,
                 f"learning {len(methods) * values:,} Q-values",
                 "use a smaller task, or algo=nsw_dqn",
                 NotApplicableError,
             )
+
+    def _ensemble_size(self, method: Method) -> int | None:
+        """None leaves it to the trainer."""
+        return 1
 
     def holds_gil(self, task: Task) -> bool:
         return not isinstance(task, TabularTask)
@@ -138,16 +147,16 @@ class QLearning(Algorithm):
         training: Training,
         periods: Sequence[int] = (1,),
         candidates: int = 0,
-        ensemble_size: int | None = 1,
     ) -> "Trainer":
         from morlrun.algos.tabular.replay_trainer import ReplayTrainer
         from morlrun.algos.tabular.trainer import OnlineTrainer
 
         timing, episodes = self._online_timing(task), self.episodes
         policy = self._untrained(task, welfare, timing)
-        if not (episodes or self.steps or self.replays):
-            episodes = online_episodes(task, timing.layers, self.steps_per_pair)
         policies = len(policy.tables) * max(candidates, 1)
+        if not (episodes or self.steps or self.replays):
+            episodes = online_episodes(task, self.steps_per_pair, policies)
         budget = Budget(policies * episodes if episodes else UNLIMITED, self.steps or UNLIMITED)
+        size = self._ensemble_size(self.methods(task, welfare)[0])
         trainer = ReplayTrainer if self.replays else OnlineTrainer
-        return trainer(task, welfare, training, policy, budget, periods, candidates, ensemble_size)
+        return trainer(task, welfare, training, policy, budget, periods, candidates, size)

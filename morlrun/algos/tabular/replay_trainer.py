@@ -78,10 +78,9 @@ class ReplayTrainer(Trainer):
             sweeps = _MOST_UPDATES // updates_in_a_sweep(self._timing(memory), memory)
             with_episodes = math.ceil(_CHECK_SHARE * self._budget.episodes)
             rounds = min(rounds, max(sweeps, _FEWEST_ROUNDS), with_episodes)
-        steps = self._budget.steps
-        return _Schedule(
-            steps, rounds, int(_CHECK_SHARE * steps) // max(sampler.horizon, _FEWEST_CHECK_STEPS)
-        )
+        for_checks = int(_CHECK_SHARE * self._budget.steps)
+        affordable = for_checks // max(sampler.horizon, _FEWEST_CHECK_STEPS)
+        return _Schedule(self._budget.steps, rounds, affordable)
 
     def _explore(self, greedy_steps: int, budget: Budget) -> None:
         # Where episodes are what is counted, each should be as long as it can.
@@ -105,7 +104,13 @@ class ReplayTrainer(Trainer):
         return Budget(min(episodes, _MOST_CHECK_EPISODES), steps if steps >= horizon else 0)
 
     def _learn(self, number: int, rounds: int) -> None:
-        """Half of the exploring starts from where the policy goes, which matters in a vast task."""
+        self._explore_more(number, rounds)
+        # An ensemble can be worse where episodes end by chance, so one table comes first.
+        first_ensemble = max(rounds - _ENSEMBLE_ROUNDS, 0 if self._ensemble_size else 1)
+        self._sweep(number >= first_ensemble)
+
+    def _explore_more(self, number: int, rounds: int) -> None:
+        """Half of it starts from where the policy goes, which matters in a vast task."""
         for_checks = (rounds - number) * len(self._periods) * self._check_budget(rounds).steps
         budget = self._budget.less(*self._spent).less(0, for_checks).split(rounds - number)[0]
         taking = self._paid[:, -1]
@@ -113,10 +118,10 @@ class ReplayTrainer(Trainer):
         for greedy_steps, half in zip((mean_length, 0), budget.split(2), strict=True):
             self._explore(greedy_steps, half)
 
+    def _sweep(self, as_ensemble: bool) -> None:
         memory, observations = self._sampler.memory(), self._sampler.observations()
         timing, size, rng = self._timing(memory), 1, self._training.rng
-        # An ensemble can be worse where episodes end by chance, so one table comes first.
-        if number >= max(rounds - _ENSEMBLE_ROUNDS, 0 if self._ensemble_size else 1):
+        if as_ensemble:
             updates = updates_in_a_sweep(timing, memory)
             size = self._ensemble_size or ensemble_size(timing, self._layer_bytes(memory), updates)
         accrued = self._accrued(swept_steps(timing, memory), size)

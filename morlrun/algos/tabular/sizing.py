@@ -17,7 +17,7 @@ _MOST_STEPS = 50_000_000
 _NEGLIGIBLE_DISCOUNT = 0.01  # of what would follow the horizon
 
 _FEWEST_PAIRS = 500
-_EPISODES_WITHOUT_A_MODEL = 5000
+_EPISODES_WITHOUT_A_MODEL, _FEWEST_EPISODES_WITHOUT_A_MODEL = 5000, 500
 _MOST_PAIRS_IN_LAYERS = 100_000  # online, each pair must be met often at each step
 
 # With replay: the steps for each pair, then the fewest and the most in all.
@@ -91,21 +91,26 @@ def online_timing(task: Task, may_count_steps: bool) -> Timing:
     return Timing(horizon, _discount_for_the_horizon(horizon, gamma))
 
 
-def online_episodes(task: Task, layers: int, steps_per_pair: int) -> int:
+def _discounted_steps(task: Task) -> float:
+    return task.horizon if task.gamma == 1 else (1 - task.gamma**task.horizon) / (1 - task.gamma)
+
+
+def online_episodes(task: Task, steps_per_pair: int, policies: int) -> int:
+    """For each of so many policies. Where a task loops, values take many passes to go round."""
     if not isinstance(task, TabularTask):
-        return _EPISODES_WITHOUT_A_MODEL
-    steps = min(steps_per_pair * max(_pairs(task) * layers, _FEWEST_PAIRS), _MOST_STEPS)
-    return math.ceil(steps / task.horizon)
+        return max(_EPISODES_WITHOUT_A_MODEL // policies, _FEWEST_EPISODES_WITHOUT_A_MODEL)
+    passes = _discounted_steps(task) if _can_reach_the_horizon(task) else 1
+    steps = steps_per_pair * max(_pairs(task) * passes, _FEWEST_PAIRS)
+    return math.ceil(min(steps, _MOST_STEPS / policies) / task.horizon)
 
 
 def optimism(task: Task) -> float:
-    """An initial Q, in largest rewards: the root of the discounted number of steps.
+    """An initial Q, in largest rewards.
 
     One reward is below the true values of a long task, so it does not explore. A reward at every
-    step is far above those of most tasks, and outlasts the training.
+    step is far above those of most tasks, and outlasts the training. This is their geometric mean.
     """
-    steps = task.horizon if task.gamma == 1 else (1 - task.gamma**task.horizon) / (1 - task.gamma)
-    return math.sqrt(steps)
+    return math.sqrt(_discounted_steps(task))
 
 
 def replay_steps(task: Task, discovery: Discovery, horizon_times_checks: int) -> int:

@@ -73,9 +73,9 @@ class SteppedSampler(Sampler):
         self._task, self._remembers, self.horizon = task, remembers, task.horizon
         self._mask: Any = None
         self._legal = np.zeros(1, np.uint8)
-        self._index, self._steps = StateIndex(), [NEVER]
+        self._index, self._steps = StateIndex(), [NEVER]  # the step at which each state was met
         self._explorer = new_explorer(FIRST_STATE, task.n_actions)
-        self._longest, self._limit = 0, 0  # episode, and episode that the environment cut
+        self._longest = self._latest_cut = 0  # in steps, over all episodes
         self._log: list[tuple[int, int, FloatArray]] = []
         nothing = np.empty(0, np.int64)
         self._outcomes = Outcomes(nothing, nothing, nothing, np.empty((0, len(task.objectives))))
@@ -158,26 +158,24 @@ class SteppedSampler(Sampler):
                 accrued += gamma**t * reward
             if self._remembers:
                 self._steps[state] = t if self._steps[state] in (NEVER, t) else SEVERAL
-                pair, state = (
-                    state * task.n_actions + action,
-                    ENDED if terminal else self._state(key),
-                )
+                pair = state * task.n_actions + action
+                state = ENDED if terminal else self._state(key)
                 self._log.append((pair, state, reward))
             if finished or t + 1 == task.horizon:
                 if last_pair != NO_PAIR:
                     finish(self._explorer, last_pair, state)
-                self._limit = self._limit if terminal else max(self._limit, t + 1)
+                self._latest_cut = self._latest_cut if terminal else max(self._latest_cut, t + 1)
                 break
-        self._longest = max(self._longest, len(rewards))
         if self._remembers:
-            self._note_the_time_limit()
-        if len(self._log) > _LONGEST_LOG:
-            self._merge()
+            self._note_length(len(rewards))
         return rewards
 
-    def _note_the_time_limit(self) -> None:
+    def _note_length(self, steps: int) -> None:
         """An environment that cuts episodes at some step, and never goes past it, ends there."""
-        self.horizon = self._limit if 0 < self._limit == self._longest else self._task.horizon
+        self._longest = max(self._longest, steps)
+        self.horizon = self._latest_cut if self._latest_cut == self._longest else self._task.horizon
+        if len(self._log) > _LONGEST_LOG:
+            self._merge()
 
     def _prepare(self, policy: TablePolicy, rng: np.random.Generator) -> tuple[SingleEnv, IntArray]:
         env, stream, agent = single_env(self._task, rng), new_stream(rng), policy.tables[0].agent
@@ -234,11 +232,11 @@ class SteppedSampler(Sampler):
             "observations": self.observations(),
             "steps": np.array(self._steps),
             **prefixed("explorer", self._explorer._asdict()),
-            "lengths": np.array([self._longest, self._limit, self.horizon]),
+            "lengths": np.array([self._longest, self._latest_cut, self.horizon]),
         }
 
     def restore(self, state: NamedArrays) -> None:
         self._outcomes = Outcomes(**section("outcomes", state))
         self._index, self._steps = StateIndex(state["observations"]), state["steps"].tolist()
         self._explorer = Explorer(**{k: np.array(v) for k, v in section("explorer", state).items()})
-        self._longest, self._limit, self.horizon = state["lengths"].tolist()
+        self._longest, self._latest_cut, self.horizon = state["lengths"].tolist()

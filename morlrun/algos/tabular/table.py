@@ -86,6 +86,8 @@ class QTable:
     def members(self) -> list[Agent]:
         """Each table of the ensemble, as an agent of its own."""
         agent = self.agent
+        if agent.scalariser.ensemble_size == 1:
+            return [agent]
         alone = agent._replace(scalariser=agent.scalariser._replace(ensemble_size=1))
         return [alone._replace(q=q) for q in np.split(agent.q, len(self.q))]
 
@@ -146,6 +148,8 @@ class QTable:
         """
         if self._index is not None:
             self._index = StateIndex(observations)
+            rows = len(accrued) * timing.layers * self.n_states
+            require_room(self.n_states, rows * self.agent.q[0].nbytes)
         self._allocate(self.n_states, timing, len(accrued))
         members, steps = self.members(), swept_steps(timing, memory)
         kind, arrivals = np.min_scalar_type(self._task.n_actions - 1), len(memory.reward)
