@@ -14,8 +14,7 @@ FIRST_PLACES = (len(POWERS) - 1, int(np.searchsorted(POWERS, 0)), 0)
 
 _ROUND_PLACES = np.flatnonzero(np.isin(POWERS, ROUND_POWERS))
 _WIDE = len(POWERS) // 4
-_COARSE = 6  # times the tolerance, for the first outline
-_PLACINGS = 2
+_COARSE = 3  # times the tolerance, for the first outline
 _MARGIN = 0.93  # of the tolerance, as a predicted policy is not quite the one that training gives
 _WORTH_PLACING = 0.85  # of the tolerance reached so far
 _HALVINGS = 14
@@ -51,11 +50,15 @@ class PortfolioSearch:
         self._add(FIRST_PLACES)
         while self._add(self._gaps(_COARSE * self._tolerance)):
             pass
-        for _ in range(_PLACINGS):
-            self._add(self._well_placed())
-            while self._add(self._gaps(self._cover(self.curves).tolerance)):
-                pass
-        return self._cover(self.curves)
+        cover = self._place()
+        # A second try may spare a policy. Where their number is at its limit, it gains too little.
+        return self._place() if cover.tolerance <= self._tolerance else cover
+
+    def _place(self) -> Cover:
+        self._add(self._well_placed())
+        while self._add(self._gaps((cover := self._cover(self.curves)).tolerance)):
+            pass
+        return cover
 
     def _add(self, wanted: Sequence[int]) -> bool:
         places = list(wanted[: self._most_trained - len(self.trained)])

@@ -77,7 +77,7 @@ def _state(task: Task, observation: AnyArray) -> Any:
 def _action(task: Task, observation: AnyArray, action: AnyArray) -> Any:
     if isinstance(task, NamedTask):
         return task.names.actions[task.names.action_codes[observation.item(), action]]
-    return _plain(action)
+    return "any" if action.dtype.kind == "i" and action == _ANY else _plain(action)
 
 
 def _by_objective(prefix: str, task: Task, values: AnyArray) -> Row:
@@ -105,10 +105,7 @@ def _episode_rows(agent: Agent, episodes: int) -> list[Row]:
 
 
 def _policy_rows(agent: Agent) -> list[Row]:
-    """A row for each action taken in each state, with the mean circumstances of that choice.
-
-    A named state that no episode reached has the action that the policy would start with there.
-    """
+    """A row for each action taken in each state, with the mean circumstances of that choice."""
     task = agent.task
     steps, most = (
         (_MODEL_STEPS, _MOST_MODEL_EPISODES)
@@ -135,9 +132,7 @@ def _policy_rows(agent: Agent) -> list[Row]:
     rows = [
         {
             "state": _state(task, pairs[at, :-1]) if pairs.shape[1] > 1 else "any",
-            "action": _action(task, pairs[at, :-1], pairs[at, -1])
-            if pairs[at, -1] != _ANY
-            else "any",
+            "action": _action(task, pairs[at, :-1], pairs[at, -1]),
             "share": round(float(counts[at] / visits[state[at]]), 6),
             "per_episode": round(float(counts[at] / episodes), 6),
             "mean_t": round(float(means[at, 0]), 6),
@@ -145,18 +140,18 @@ def _policy_rows(agent: Agent) -> list[Row]:
         }
         for at in np.lexsort((-counts, state, -visits[state]))
     ]
-    if isinstance(task, NamedTask) and len(
-        others := np.setdiff1d(np.flatnonzero(task.mask.any(axis=1)), pairs[:, 0])
-    ):
-        nothing = np.tile(task.shift, (len(others), 1))
-        first = agent.policy.act(others, nothing, 0, task.mask[others], agent.rng)
-        rows += [
-            {
-                "state": _state(task, s),
-                "action": _action(task, s, a),
-                "share": 1.0,
-                "per_episode": 0.0,
-            }
-            for s, a in zip(others, first, strict=True)
-        ]
-    return rows
+    return rows + (_unreached_rows(agent, task, pairs[:, 0]) if isinstance(task, NamedTask) else [])
+
+
+def _unreached_rows(agent: Agent, task: NamedTask, reached: AnyArray) -> list[Row]:
+    """Each other state, with the action that the policy would start with there."""
+    states = np.setdiff1d(np.flatnonzero(task.mask.any(axis=1)), reached)
+    if not len(states):
+        return []
+    accrued = np.tile(task.shift, (len(states), 1))
+    actions = agent.policy.act(states, accrued, 0, task.mask[states], agent.rng)
+    never = {"share": 1.0, "per_episode": 0.0}
+    return [
+        {"state": _state(task, state), "action": _action(task, state, action), **never}
+        for state, action in zip(states, actions, strict=True)
+    ]

@@ -12,8 +12,8 @@ from morl_baselines.multi_policy.pareto_q_learning.pql import PQL
 REFERENCE = np.array([0.0, -25.0])
 STEPS_BETWEEN_CHECKS, MOST_STEPS = 1000, 200_000
 
-if __name__ == "__main__":
-    name, seed, gamma, target = sys.argv[1], int(sys.argv[2]), *map(float, sys.argv[3:])
+
+def learn(name, gamma, target, seed):
     env = mo_gymnasium.make(name)
     agent = PQL(env, REFERENCE, gamma, seed=seed, log=False)
     seconds = volume = 0.0
@@ -22,4 +22,9 @@ if __name__ == "__main__":
         front = agent.train(agent.global_step + STEPS_BETWEEN_CHECKS, env)
         seconds += time.perf_counter() - started
         volume = hypervolume(REFERENCE, list(front))
-    print(json.dumps({"seconds": seconds, "steps": agent.global_step, "hypervolume": volume}))
+    return {"seconds": seconds, "hypervolume": volume}
+
+
+if __name__ == "__main__":
+    name, gamma, target, seeds = sys.argv[1:]
+    print(json.dumps([learn(name, float(gamma), float(target), s) for s in range(int(seeds))]))

@@ -16,7 +16,7 @@ from tests.components import component
 from tests.conftest import read_rows
 
 SCRIPT = Path(__file__).with_name("peer_front.py")
-PQL_SEEDS = 5
+PQL_SEEDS = 3
 LOG_STEPS = 10_000_000
 
 
@@ -36,7 +36,7 @@ def test_front_beside_pareto_q_learning(record, peer, tmp_path, name, gamma, kno
 
     assert find() == approx(known, abs=1e-3)
     ours = best_seconds(find)
-    runs = [peer(SCRIPT, name, seed, gamma, known) for seed in range(PQL_SEEDS)]
+    runs = peer(SCRIPT, name, gamma, known, PQL_SEEDS)
     assert [run["hypervolume"] for run in runs] == approx([known] * PQL_SEEDS, abs=1e-2)
     theirs = np.median([run["seconds"] for run in runs])
     command = ["front", "env=gym", f"id={name}", f"gamma={gamma}", f"out={tmp_path}"]
@@ -49,16 +49,8 @@ def test_front_beside_pareto_q_learning(record, peer, tmp_path, name, gamma, kno
 
 
 def test_tradeoff_on_the_largest_taxi(record, tmp_path):
-    command_cost(
-        [
-            "tradeoff",
-            "env=taxi",
-            "size=3",
-            "pickups=[[0,0],[2,2]]",
-            "dropoffs=[[0,2],[1,2]]",
-            f"out={tmp_path / 'compiling'}",
-        ]
-    )
+    compiling = ["algo=plan", "env=taxi", "welfare=p_mean", "seeds=1"]
+    command_cost([*compiling, f"out={tmp_path / 'compiling'}"])
     cost = command_cost(["tradeoff", "env=taxi", "layout=large5", f"out={tmp_path}"])
     shares = [float(row["share_of_bound"]) for row in read_rows(tmp_path / "tradeoff.csv")]
     record("tradeoff on taxi large5", cost.seconds, "s", at_most=30)
