@@ -149,8 +149,8 @@ class LoggedEpisodes:
         for rows in np.split(chosen, range(_ROWS_AT_ONCE, len(chosen), _ROWS_AT_ONCE)):
             # An end keeps its state's name by being counted as a second copy of that state.
             reached = self.next_state[rows] + n_states * self.terminal[rows]
-            state = self.state[rows].astype(np.int64)
-            model.record(state, self.action[rows], reached, self.reward[rows])
+            state, action = self.state[rows].astype(np.int64), self.action[rows].astype(np.int64)
+            model.record(state, action, reached, self.reward.take(rows, axis=0))
         pair, reached, seen, _, reward = Outcomes._make(
             a[1 : model.n_outcomes] for a in model.outcomes
         )

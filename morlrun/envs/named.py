@@ -45,14 +45,15 @@ def number_actions(state: IntArray, code: IntArray, n_states: int) -> tuple[IntA
     """The action number of each row, and `Names.action_codes`."""
     n_codes = int(code.max()) + 1
     key = state.astype(np.int64) * n_codes + code
-    pairs = np.unique(key)
+    few = n_states * n_codes <= len(key)  # A table of every pair then beats sorting the rows.
+    pairs = np.flatnonzero(np.bincount(key)) if few else np.unique(key)
     pair_state, pair_code = np.divmod(pairs, n_codes)
     # Where actions are named after places, one number for each name would make a vast table.
     slot = np.arange(len(pairs)) - np.searchsorted(pair_state, pair_state)
     number = pair_code if n_codes <= 2 * (slot.max() + 1) else slot
     codes = np.full((n_states, number.max() + 1), UNNAMED)
     codes[pair_state, number] = pair_code
-    return number[np.searchsorted(pairs, key)], codes
+    return code if number is pair_code else number[np.searchsorted(pairs, key)], codes
 
 
 class NamedTask(TabularTask):

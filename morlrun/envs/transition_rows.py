@@ -63,9 +63,8 @@ class TransitionRows:
 
         numbers = table.numbers(*numeric, *rewards, fractions=True)
         self.numbers, self.reward = numbers[:, : len(numeric)], numbers[:, len(numeric) :]
-        huge = np.abs(self.reward) > _LARGEST_REWARD
-        if huge.any():
-            row, column = np.argwhere(huge)[0]
+        if max(self.reward.max(), -self.reward.min()) > _LARGEST_REWARD:
+            row, column = np.argwhere(np.abs(self.reward) > _LARGEST_REWARD)[0]
             raise table.cell_error(row, rewards[column], "is too large; rescale it")
         self.states = table.labels(*self._state_columns)
         self.actions = table.labels(settings.action_column)
