@@ -34,7 +34,7 @@ def test_sweep_takes_python_values_and_classes(tmp_path):
     frame = morlrun.sweep(welfare=Tilted, tilt=np.array([0.5, 2]), first=names, out=tmp_path, **TOY)
     assert frame.groupby("tilt").welfare.mean().to_dict() == {0.5: 6, 2: 12}
     assert set(frame["first"]) == set(names)
-    assert frame.bound.isna().all()
+    assert frame.groupby("tilt").bound.mean().to_dict() == {0.5: 8, 2: 16}
 
 
 def test_a_failure_raises_with_what_finished(tmp_path):
