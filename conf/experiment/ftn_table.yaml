@@ -3,13 +3,20 @@ description: >-
   The three updates of online welfare Q-learning on the published tree of depth 7, for one to five
   picks, beside the published values and the exact optimum.
 seeds: 10
-parameters:
-  # The poster gives no settings. Optimistic values explore the tree, and the last table is kept.
-  online: alpha=1 alpha_decay=0.3 epsilon=0.05 initial_q=50 keep_best=false
+# The poster gives no settings. Optimistic values explore the tree, and the last table is kept.
 runs:
-  - {label: Myopic, with: "algo=nsw_q env=ftn depth=7 {online} update=myopic"}
-  - {label: Immediate, with: "algo=nsw_q env=ftn depth=7 {online} update=immediate"}
-  - {label: Pseudo-SARSA, with: "algo=nsw_q env=ftn depth=7 {online} update=pseudo_sarsa"}
+  - label: Myopic
+    with: >-
+      algo=nsw_q env=ftn depth=7 update=myopic
+      alpha=1 alpha_decay=0.3 epsilon=0.05 initial_q=50 keep_best=false
+  - label: Immediate
+    with: >-
+      algo=nsw_q env=ftn depth=7 update=immediate
+      alpha=1 alpha_decay=0.3 epsilon=0.05 initial_q=50 keep_best=false
+  - label: Pseudo-SARSA
+    with: >-
+      algo=nsw_q env=ftn depth=7 update=pseudo_sarsa
+      alpha=1 alpha_decay=0.3 epsilon=0.05 initial_q=50 keep_best=false
 published:
   source: The poster that introduced multi-objective Q-learning with Nash welfare.
   note: The poster does not give the depth. Its optima are those of depth 7, cut to three decimals.
@@ -55,6 +62,6 @@ claims:
     at_least: {metric: welfare, published: true}
   - says: The exact optima, cut to three decimals, are the published ones
     value: {metric: bound}
-    each: [picks]
+    each: [label, picks]
     at_least: {metric: bound, published: true}
     below: {metric: bound, published: true, plus: 0.001}

@@ -3,22 +3,42 @@ description: >-
   What each learner brings home in 5,000 steps, with equal values and with the gem worth five
   times as much. The publication gives figures and no numbers.
 seeds: 10
-parameters:
-  # Small steps average over failed pick-ups, and steady exploring keeps every route fresh.
-  online: algo.episodes=1000 alpha=0.1 alpha_decay=1 epsilon=0.3 initial_q=10
+# Small steps average over failed pick-ups, and steady exploring keeps every route fresh.
 runs:
-  - {label: Myopic, with: "algo=nsw_q env=rg values=[10,10,10] {online} update=myopic"}
-  - {label: Immediate, with: "algo=nsw_q env=rg values=[10,10,10] {online} update=immediate"}
-  - {label: Pseudo-SARSA, with: "algo=nsw_q env=rg values=[10,10,10] {online} update=pseudo_sarsa"}
+  - label: Myopic
+    with: >-
+      algo=nsw_q env=rg values=[10,10,10] update=myopic
+      algo.episodes=1000 alpha=0.1 alpha_decay=1 epsilon=0.3 initial_q=10
+  - label: Immediate
+    with: >-
+      algo=nsw_q env=rg values=[10,10,10] update=immediate
+      algo.episodes=1000 alpha=0.1 alpha_decay=1 epsilon=0.3 initial_q=10
+  - label: Pseudo-SARSA
+    with: >-
+      algo=nsw_q env=rg values=[10,10,10] update=pseudo_sarsa
+      algo.episodes=1000 alpha=0.1 alpha_decay=1 epsilon=0.3 initial_q=10
   - label: Algorithm 1 to the letter
-    with: "algo=nsw_q env=rg values=[10,10,10] {online} update=immediate accrual=plain keep_best=false"
+    with: >-
+      algo=nsw_q env=rg values=[10,10,10] update=immediate accrual=plain keep_best=false
+      algo.episodes=1000 alpha=0.1 alpha_decay=1 epsilon=0.3 initial_q=10
   - {label: Nash with replay, with: "algo=nsw_q env=rg values=[10,10,10] seeds=5"}
   - {label: Linear, with: "algo=linear_q env=rg values=[10,10,10] weights=[1,1,1]"}
-  - {label: Myopic, with: "algo=nsw_q env=rg values=[10,50,10] {online} update=myopic"}
-  - {label: Immediate, with: "algo=nsw_q env=rg values=[10,50,10] {online} update=immediate"}
-  - {label: Pseudo-SARSA, with: "algo=nsw_q env=rg values=[10,50,10] {online} update=pseudo_sarsa"}
+  - label: Myopic
+    with: >-
+      algo=nsw_q env=rg values=[10,50,10] update=myopic
+      algo.episodes=1000 alpha=0.1 alpha_decay=1 epsilon=0.3 initial_q=10
+  - label: Immediate
+    with: >-
+      algo=nsw_q env=rg values=[10,50,10] update=immediate
+      algo.episodes=1000 alpha=0.1 alpha_decay=1 epsilon=0.3 initial_q=10
+  - label: Pseudo-SARSA
+    with: >-
+      algo=nsw_q env=rg values=[10,50,10] update=pseudo_sarsa
+      algo.episodes=1000 alpha=0.1 alpha_decay=1 epsilon=0.3 initial_q=10
   - label: Algorithm 1 to the letter
-    with: "algo=nsw_q env=rg values=[10,50,10] {online} update=immediate accrual=plain keep_best=false"
+    with: >-
+      algo=nsw_q env=rg values=[10,50,10] update=immediate accrual=plain keep_best=false
+      algo.episodes=1000 alpha=0.1 alpha_decay=1 epsilon=0.3 initial_q=10
   - {label: Linear, with: "algo=linear_q env=rg values=[10,50,10] weights=[1,1,1]"}
 tables:
   - title: Resources brought home, with equal values

@@ -3,21 +3,30 @@ description: >-
   Online welfare Q-learning with the myopic update against its stationary form and linear baselines,
   each evaluated for 10,000 steps with learning off. The publication gives figures and no numbers.
 seeds: 50
-parameters:
-  # The authors' budget and exploration, and a larger step and initial Q than theirs.
-  online: algo.episodes=5000 alpha_decay=1 epsilon=0.1 epsilon_decay=0.9
-  ours: alpha=0.25 initial_q=30
+# The online rows have the authors' budget and exploration. Most take a larger step and initial Q.
 runs:
-  - {label: Nash, with: "algo=nsw_q env=taxi {online} {ours} update=myopic"}
-  - {label: Stationary Nash, with: "algo=nsw_q env=taxi {online} {ours} update=myopic stationary=true"}
+  - label: Nash
+    with: >-
+      algo=nsw_q env=taxi update=myopic
+      algo.episodes=5000 alpha_decay=1 epsilon=0.1 epsilon_decay=0.9 alpha=0.25 initial_q=30
+  - label: Stationary Nash
+    with: >-
+      algo=nsw_q env=taxi update=myopic stationary=true
+      algo.episodes=5000 alpha_decay=1 epsilon=0.1 epsilon_decay=0.9 alpha=0.25 initial_q=30
   - {label: Best linear, with: "algo=linear_q env=taxi seeds=20"}
   - {label: Mixture, with: "algo=mixture env=taxi seeds=10"}
   - label: Algorithm 1 to the letter
-    with: "algo=nsw_q env=taxi {online} {ours} update=immediate accrual=plain keep_best=false seeds=10"
+    with: >-
+      algo=nsw_q env=taxi update=immediate accrual=plain keep_best=false seeds=10
+      algo.episodes=5000 alpha_decay=1 epsilon=0.1 epsilon_decay=0.9 alpha=0.25 initial_q=30
   - label: "Nash, last table"
-    with: "algo=nsw_q env=taxi {online} {ours} update=myopic keep_best=false seeds=10"
+    with: >-
+      algo=nsw_q env=taxi update=myopic keep_best=false seeds=10
+      algo.episodes=5000 alpha_decay=1 epsilon=0.1 epsilon_decay=0.9 alpha=0.25 initial_q=30
   - label: The authors' settings
-    with: "algo=nsw_q env=taxi {online} alpha=0.1 initial_q=1 update=myopic keep_best=false seeds=10"
+    with: >-
+      algo=nsw_q env=taxi update=myopic keep_best=false seeds=10
+      algo.episodes=5000 alpha_decay=1 epsilon=0.1 epsilon_decay=0.9 alpha=0.1 initial_q=1
   - label: &default Nash with replay
     with: "algo=nsw_q env=taxi layout=small,large2,large3,large4,large5 seeds=5"
 tables:

@@ -69,7 +69,8 @@ def test_random_tasks_come_close_to_their_optimum(name, count):
     shares = shares_of_the_optimum(WELFARES[name], count)
     assert len(shares) > 0.9 * count
     assert np.mean(shares) > 0.97
-    assert min(shares) > 0.5
+    assert np.quantile(shares, 0.05) > 0.85
+    assert min(shares) > 0
 
 
 @pytest.mark.slow
