@@ -56,12 +56,12 @@ def fresh_seeds_table(
     if runs["winner"].record.run == runs["defaults"].record.run:
         table.notes.append("No trial beat the defaults, so they are the winner.")
     elif not math.isnan(gain.value):
-        verdict = (
-            "better" if gain.low > 0 else "worse" if gain.high < 0 else "not clearly different"
-        )
         shown = format_estimate(gain, size=means["defaults"] or None)
+        if not math.isnan(gain.margin):
+            clear = "better" if gain.value > 0 else "worse"
+            shown += f" ({'not clearly different' if gain.low <= 0 <= gain.high else clear})"
         table.notes.append(
-            f"Winner less defaults in {column_name(metric)}, paired by seed: {shown} ({verdict})."
+            f"Winner less defaults in {column_name(metric)}, paired by seed: {shown}."
         )
     return table, {
         **means,

@@ -103,6 +103,7 @@ class Search:
         self.seeds = tuning_seeds(tuning)
         self.trials: list[SearchTrial] = []
         self._study, self._first = study, first
+        self.tries_defaults = first == {}
         study.check(job)
         self.holds_out = study.tasks.task(job, job.trial_keys[0]).population("test") is not None
         self._tuning_job = self._for_tuning(job)
@@ -219,7 +220,7 @@ class Search:
                 return trial
         problem = f"every trial of {self.job} failed; the first: {self.trials[0].problem}"
         if not self._folder.exists():
-            raise UserError(f"{problem}; change the ranges")
+            raise UserError(problem)
         raise JobsFailedError([problem], self._folder)
 
     @property

@@ -1,5 +1,6 @@
 """`morlrun tune`, and the same search for every method of an experiment."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
@@ -12,6 +13,7 @@ from morlrun.config.job import Job
 from morlrun.config.job_list import JobList, make_job_list
 from morlrun.config.sweep import with_algo_settings
 from morlrun.errors import MissingDataError, NotApplicableError, UserError
+from morlrun.files import without_folders
 from morlrun.report.layout import Tuning
 from morlrun.report.markup import csv_text
 from morlrun.report.names import report_names
@@ -66,7 +68,8 @@ def tune(catalog: Catalog, arguments: Sequence[str], listener: ProgressListener)
         compared = {"defaults": defaults, "winner": tuned if changed else defaults}
         outcome = study.attempt(list(compared.values()), out, listener)
     findings = _findings(study, search, compared, outcome)
-    findings.tables[-1].notes += _how_to_use(study)  # Only on the screen: it names a folder.
+    # Only on the screen, since it names a folder.
+    findings.tables[-1].notes += _how_to_use(study, search, findings.details["scores"])
 
     if problems := _problems(compared["winner"], outcome):
         raise JobsFailedError([*problems, f"the search is in {out / _TRIALS_FILE}"], out)
@@ -132,13 +135,8 @@ def _read_search(study: Study, settings: TuneSettings, arguments: Sequence[str])
             "as 'KEY=interval(0,1)'"
         )
     if settings.first_trial is not None:
-        return Search(
-            study,
-            job,
-            space,
-            settings,
-            _first_changes(study.catalog, job, space, settings.first_trial),
-        )
+        first = _first_changes(study.catalog, job, space, settings.first_trial)
+        return Search(study, job, space, settings, first)
     current = current_values(job, space)
     excluded = ranges and any(each.drawn_as(current[path]) is None for path, each in space.items())
     return Search(study, job, space, settings, None if excluded else {})
@@ -209,7 +207,7 @@ def _rows(search: Search) -> list[Row]:
             "seeds": len(trial.scores),
             "env_steps": trial.env_steps,
             "winner": trial is winner,
-            "problem": trial.problem,
+            "problem": without_folders(trial.problem),
             **({"labels": labels} if labels else {}),
         }
         for trial in search.trials
@@ -228,8 +226,12 @@ def _problems(winner: Job, outcome: Outcome) -> list[str]:
     ]
 
 
-def _how_to_use(study: Study) -> list[str]:
-    notes = [f"To use the winner, add --config-dir {study.folder()} after any other --config-dir."]
+def _how_to_use(study: Study, search: Search, scores: Row) -> list[str]:
+    if scores["gain_high"] < 0:
+        mend = "more tuning_seeds" if search.tries_defaults else "ranges that hold the defaults"
+        return [f"The winner is the worse of the two: keep the defaults, or search with {mend}."]
+    folder = shlex.quote(str(study.folder()))
+    notes = [f"To use the winner, add --config-dir {folder} after any other --config-dir."]
     primary = study.catalog.loader.repository.load_config(study.catalog.config_name)
     pinned = primary and OmegaConf.select(primary.config, "algo")
     if pinned:

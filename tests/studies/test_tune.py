@@ -161,6 +161,12 @@ def test_a_winner_above_the_proven_bound_is_an_error(tune, monkeypatch):
     assert "passes the proven bound" in tune("share=0.2,0.5 tuning_seeds=1", status=1)
 
 
+def test_a_winner_below_the_defaults_is_not_recommended(tune):
+    tune("share=interval(0.04,0.06) trials=2 tuning_seeds=1")
+    assert "(worse)" in tune.ended.stdout and "keep the defaults" in tune.ended.stdout
+    assert "--config-dir" not in tune.ended.stdout
+
+
 def test_the_defaults_win_a_tie(tune):
     assert winner(tune("count=3,1,2 tuning_seeds=1"))["count"] == "1"
     assert "No trial beat the defaults" in tune.ended.stdout
