@@ -1,21 +1,31 @@
 title: Fair recommendation, MACA and its rivals
 description: >-
   Each seed is a new split of MovieLens-100K's users, and each test user gets ten recommendations.
-  All learners read the same shortlist and features, and have the same budget.
+  The learners read either features of a shortlist or embeddings of every candidate. All have the
+  same budget, and the same settings on both. The untrained network picks evenly among what a
+  learner is offered, and greedy is a one-line rule.
 seeds: 5
 parameters:
+  budget: 150000  # environment steps of each learner
   kiva: null  # the path of Kiva's snapshot; without it, the Kiva runs are skipped
 runs:
-  - {label: MACA, with: "algo=maca env=recsys dataset=ml_100k feedback=logged,simulated"}
-  - {label: FairRec, with: "algo=fairrec env=recsys dataset=ml_100k feedback=logged,simulated"}
-  - {label: MCSP, with: "algo=mcsp env=recsys dataset=ml_100k feedback=logged,simulated"}
-  - {label: MOCAC, with: "algo=mocac env=recsys dataset=ml_100k feedback=logged,simulated"}
-  - {label: MoTiAC, with: "algo=motiac env=recsys dataset=ml_100k feedback=logged,simulated"}
-  - {label: mf_rerank, with: "algo=mf_rerank env=recsys dataset=ml_100k feedback=logged,simulated"}
-  - {label: mf, with: "algo=mf env=recsys dataset=ml_100k feedback=logged,simulated"}
-  - {label: popular, with: "algo=popular env=recsys dataset=ml_100k feedback=logged,simulated"}
-  - {label: random, with: "algo=random env=recsys dataset=ml_100k feedback=logged,simulated"}
-  - {label: oracle (ceiling), with: "algo=oracle env=recsys dataset=ml_100k feedback=logged,simulated"}
+  - {label: MACA, with: "algo=maca env=recsys dataset=ml_100k inputs=features,embeddings steps={budget}"}
+  - {label: FairRec, with: "algo=fairrec env=recsys dataset=ml_100k inputs=features,embeddings steps={budget}"}
+  - {label: MCSP, with: "algo=mcsp env=recsys dataset=ml_100k inputs=features,embeddings steps={budget}"}
+  - {label: MOCAC, with: "algo=mocac env=recsys dataset=ml_100k inputs=features,embeddings steps={budget}"}
+  - {label: MoTiAC, with: "algo=motiac env=recsys dataset=ml_100k inputs=features,embeddings steps={budget}"}
+  - {label: untrained, with: "algo=mcsp epochs=1 updates=1 learning_rate=1e-9 greedy=false env=recsys dataset=ml_100k inputs=features,embeddings"}
+  - {label: greedy, with: "algo=greedy env=recsys dataset=ml_100k inputs=features,embeddings"}
+  - {label: mf_rerank, with: "algo=mf_rerank env=recsys dataset=ml_100k inputs=features,embeddings"}
+  - {label: mf, with: "algo=mf env=recsys dataset=ml_100k inputs=features,embeddings"}
+  - {label: popular, with: "algo=popular env=recsys dataset=ml_100k inputs=features,embeddings"}
+  - {label: random, with: "algo=random env=recsys dataset=ml_100k inputs=features,embeddings"}
+  - {label: oracle (ceiling), with: "algo=oracle env=recsys dataset=ml_100k inputs=features,embeddings"}
+  - {label: MACA, with: "algo=maca env=recsys dataset=ml_100k feedback=simulated steps={budget}"}
+  - {label: untrained, with: "algo=mcsp epochs=1 updates=1 learning_rate=1e-9 greedy=false env=recsys dataset=ml_100k feedback=simulated"}
+  - {label: greedy, with: "algo=greedy env=recsys dataset=ml_100k feedback=simulated"}
+  - {label: popular, with: "algo=popular env=recsys dataset=ml_100k feedback=simulated"}
+  - {label: random, with: "algo=random env=recsys dataset=ml_100k feedback=simulated"}
   - {label: MACA, with: "algo=maca env=recsys dataset=kiva dataset.path={kiva}"}
   - {label: FairRec, with: "algo=fairrec env=recsys dataset=kiva dataset.path={kiva}"}
   - {label: MCSP, with: "algo=mcsp env=recsys dataset=kiva dataset.path={kiva}"}
@@ -46,68 +56,90 @@ published:
     - [MOCAC, kiva, null, 0.710]
     - [MoTiAC, kiva, null, 0.770]
 tables:
-  - title: MovieLens-100K, logged feedback
+  - title: Features of a shortlist
     note: Users answer with their own ratings. Welfare is that of each user's accuracy and PropFair.
-    where: {dataset: ml_100k, feedback: logged}
+    where: {dataset: ml_100k, feedback: logged, inputs: features}
     rows: [label]
-    metrics: [welfare, welfare_of_mean, accuracy, propfair, pooled_propfair, ufg]
-  - title: MovieLens-100K, simulated feedback
+    metrics: [welfare, accuracy, propfair, pooled_propfair, ufg, ndcg, group_gini]
+  - title: Embeddings of every candidate
+    note: The baselines do not read the learners' inputs, and score as above.
+    where: {dataset: ml_100k, feedback: logged, inputs: embeddings}
+    rows: [label]
+    metrics: [welfare, accuracy, propfair, pooled_propfair]
+  - title: Simulated feedback
     note: >-
       The easy protocol: a factorisation of all ratings answers, and accepts most of the catalogue.
-      Read every row against popular and random.
+      Even the untrained network passes the published figures here.
     where: {dataset: ml_100k, feedback: simulated}
     rows: [label]
     metrics: [accuracy, propfair, pooled_propfair_norm]
     published: true
   - title: Logged feedback beside the published figures
-    where: {feedback: logged}
+    where: {feedback: logged, inputs: features}
     rows: [label]
     columns: dataset
     metrics: [accuracy, pooled_propfair_norm]
     published: true
-  - title: Time and memory
-    where: {dataset: ml_100k, algo: [maca, fairrec, mcsp, mocac, motiac, mf_rerank]}
-    rows: [feedback, label]
-    metrics: [seconds_to_converge, train_seconds, peak_memory_mb]
+  - title: Convergence, time and memory
+    note: Memory is that of one seed, trained alone in a new process.
+    where: {dataset: ml_100k, feedback: logged, label: [MACA, FairRec, MCSP, MOCAC, MoTiAC]}
+    rows: [inputs, label]
+    metrics: [steps_to_converge, train_seconds, peak_memory_mb]
 figures:
   - {title: Accuracy and fairness, kind: scatter, x: propfair, y: accuracy, series: label,
-     panels: feedback, where: {dataset: ml_100k}}
+     panels: inputs, where: {dataset: ml_100k, feedback: logged}}
   - {title: Exposure by group, kind: bars, y: exposure_*, series: label,
-     where: {dataset: ml_100k, feedback: logged, label: [MACA, mf_rerank, mf, popular, random]}}
-  - {title: Welfare of the validation users, kind: curves, y: welfare, series: label,
-     where: {dataset: ml_100k, feedback: logged, algo: [maca, fairrec, mcsp, mocac, motiac]}}
-  - {title: Divergence between MACA's blocks, kind: curves, y: divergence, series: feedback,
-     where: {dataset: ml_100k, label: MACA}}
+     where: {dataset: ml_100k, feedback: logged, inputs: features, label: [MACA, mf_rerank, mf, popular, random]}}
+  - {title: Welfare of the validation users, kind: curves, y: welfare, series: label, panels: inputs,
+     where: {dataset: ml_100k, feedback: logged, label: [MACA, FairRec, MCSP, MOCAC, MoTiAC]}}
+  - {title: Divergence between MACA's blocks, kind: curves, y: divergence, series: inputs,
+     where: {dataset: ml_100k, feedback: logged, label: MACA}}
 claims:
-  - says: With logged feedback, MACA's accuracy is at least 0.78
-    value: {metric: accuracy, where: {label: MACA, dataset: ml_100k, feedback: logged}}
-    at_least: 0.78
-  - says: With logged feedback, MACA's PropFair is at least 0.90
-    value: {metric: propfair, where: {label: MACA, dataset: ml_100k, feedback: logged}}
-    at_least: 0.90
-  - says: The geometric mean of the two is at most 0.003 below the tuned re-ranker's
-    value: {metric: welfare_of_mean, where: {label: MACA, dataset: ml_100k, feedback: logged}}
-    at_least:
-      metric: welfare_of_mean
-      where: {label: mf_rerank, dataset: ml_100k, feedback: logged}
-      plus: -0.003
-  - says: With simulated feedback, MACA reaches the published accuracy
-    value: {metric: accuracy, where: {label: MACA, dataset: ml_100k, feedback: simulated}}
-    at_least: {metric: accuracy, where: {label: MACA, dataset: ml_100k}, published: true}
-  - says: With simulated feedback, MACA's normalised pooled PropFair reaches the published fairness
-    value: {metric: pooled_propfair_norm, where: {label: MACA, dataset: ml_100k, feedback: simulated}}
-    at_least: {metric: pooled_propfair_norm, where: {label: MACA, dataset: ml_100k}, published: true}
-  - says: Every learner beats random clearly
-    value: {metric: welfare, where: {algo: [maca, fairrec, mcsp, mocac, motiac]}}
-    each: [label, dataset, feedback]
-    above: {metric: welfare, where: {label: random}, plus: 0.05}
+  - says: "The abstract: each rival is less accurate than MACA"
+    finding: true
+    value: {metric: accuracy, where: {label: [FairRec, MCSP, MOCAC, MoTiAC], dataset: ml_100k, feedback: logged}}
+    each: [label, inputs]
+    below: {metric: accuracy, where: {label: MACA, dataset: ml_100k, feedback: logged}}
+  - says: "The abstract: each rival is less fair than MACA"
+    finding: true
+    value: {metric: propfair, where: {label: [FairRec, MCSP, MOCAC, MoTiAC], dataset: ml_100k, feedback: logged}}
+    each: [label, inputs]
+    below: {metric: propfair, where: {label: MACA, dataset: ml_100k, feedback: logged}}
+  - says: "The abstract: each rival converges later than MACA"
+    finding: true
+    value: {metric: steps_to_converge, where: {label: [FairRec, MCSP, MOCAC, MoTiAC], dataset: ml_100k, feedback: logged}}
+    each: [label, inputs]
+    above: {metric: steps_to_converge, where: {label: MACA, dataset: ml_100k, feedback: logged}}
+  - says: "The abstract: each rival needs more memory than MACA"
+    finding: true
+    value: {metric: peak_memory_mb, where: {label: [FairRec, MCSP, MOCAC, MoTiAC], dataset: ml_100k, feedback: logged}}
+    each: [label, inputs]
+    above: {metric: peak_memory_mb, where: {label: MACA, dataset: ml_100k, feedback: logged}}
+  - says: With features, MACA's welfare is at most 0.005 below the tuned re-ranker's
+    value: {metric: welfare, where: {label: MACA, dataset: ml_100k, feedback: logged, inputs: features}}
+    at_least: {metric: welfare, where: {label: mf_rerank, dataset: ml_100k, feedback: logged, inputs: features}, plus: -0.005}
+  - says: With embeddings, MACA beats popular by 0.02 or more
+    value: {metric: welfare, where: {label: MACA, dataset: ml_100k, feedback: logged, inputs: embeddings}}
+    at_least: {metric: welfare, where: {label: popular, dataset: ml_100k, feedback: logged, inputs: embeddings}, plus: 0.02}
+  - says: That lead is more than chance
+    value: {metric: welfare, where: {label: MACA, dataset: ml_100k, feedback: logged, inputs: embeddings}}
+    above: {metric: welfare, where: {label: popular, dataset: ml_100k, feedback: logged, inputs: embeddings}}
+    significant: true
+  - says: Every learner beats the untrained network clearly
+    value: {metric: welfare, where: {label: [MACA, FairRec, MCSP, MOCAC, MoTiAC], dataset: ml_100k}}
+    each: [label, inputs, feedback]
+    above: {metric: welfare, where: {label: untrained, dataset: ml_100k}, plus: 0.01}
+    significant: true
+  - says: Over the whole catalogue, mf's lists beat popular's
+    value: {metric: ndcg, where: {label: mf, dataset: ml_100k, feedback: logged, inputs: features}}
+    above: {metric: ndcg, where: {label: popular, dataset: ml_100k, feedback: logged, inputs: features}}
     significant: true
   - says: No method but the oracle passes accuracy 0.86 on logged ratings, which would suggest a leak
     value:
       metric: accuracy
       where:
-        algo: [maca, fairrec, mcsp, mocac, motiac, mf_rerank, mf, popular]
+        algo: [maca, fairrec, mcsp, mocac, motiac, greedy, mf_rerank, mf, popular]
         dataset: ml_100k
         feedback: logged
-    each: [label]
+    each: [label, inputs]
     at_most: 0.86

@@ -143,6 +143,8 @@ class OwnLog(FileDataset):
         if not layout.find(self.item_column):
             roles["item"] = AUTO
         columns = {"group": "group"} | find_columns(source, layout, roles)
+        if not layout.find(columns["item"]) and layout.find("id"):
+            columns["item"] = "id"
         table = read_named(source, layout, list(columns.values()), _MEND)
         notes += table.notes
         listed = table.labels(columns["item"])

@@ -16,7 +16,7 @@ from morlrun.recommender.factorisation import INTERCEPT, embed_items
 FACTORS = 64
 REFUSED_WEIGHT = 0.25  # a refused item still says what its user chooses
 KNOWN_SHARE = 2 / 3  # at most this much of a user's log is shown, and the rest is predicted
-_RIDGE = 2.0
+_SHORT_RIDGE, _LONG_RIDGE = 4.0, 1.0  # a long history describes its user with less noise
 
 
 class Log(NamedTuple):
@@ -61,7 +61,8 @@ class Relevance:
         shown, present = np.minimum(length, KNOWN_SHARE * count)[log.user], count > 0
         first = np.arange(len(log.user)) - starts[log.user] < shown
         sample = rng.random(len(shown)) * count[log.user] < shown
-        gram, product = 2 * _RIDGE * np.eye(1 + self._embedding.shape[1]), 0
+        ridge = _SHORT_RIDGE if np.isfinite(length) else _LONG_RIDGE
+        gram, product = ridge * np.eye(1 + self._embedding.shape[1]), 0
         for known in (first, sample):
             described = self._describe(log.rows(known).matrix())
             gram += described[present].T.astype(np.float64) @ described[present]

@@ -97,7 +97,7 @@ def recommend(
         counts = np.bincount(groups.of_item[items], minlength=len(groups.names))
         return dict(zip(groups.names, (counts / max(len(items), 1)).tolist(), strict=True))
 
-    notes = [*job.labels(), *data.notes]
+    notes = [*job.cases[key.case][1].labels(), *data.notes]
     if isinstance(task, StreamTask) and task.stock:
         notes.append("the lists ignore stock, since nobody has accepted them yet")
     if short := np.count_nonzero(lists.items[:, -1] < 0):

@@ -122,7 +122,7 @@ def test_groups_from_a_second_file(write):
     data = dataset("no_groups.csv", items=LOGS / "no_groups_items.csv").load()
     assert facts(data) == facts_of(CLEAN)
     with pytest.raises(UserError, match=r"no item of the log, such as 'i8', is in .* has '8'"):
-        dataset("no_groups.csv", items=write("item,group\n8,Tea\n")).load()
+        dataset("no_groups.csv", items=write("id,category\n8,Tea\n")).load()
     with pytest.raises(UserError, match="no column 'group' among 'item', 'aisle'"):
         dataset("no_groups.csv", items=write("item,aisle\ni8,Tea\n")).load()
 

@@ -133,16 +133,8 @@ class MacaLearner(Learner):
         self.settings, self.own, self.welfare = settings, own, welfare
         self.blocks = settings.ensemble_size(encoder.task)
         count = 1 if own.shared_replay else self.blocks
-        self._replays = [
-            StepReplay(
-                max(settings.capacity // count, 1),
-                encoder,
-                self.discount,
-                settings.rehearsal,
-                own.relabel,
-            )
-            for _ in range(count)
-        ]
+        each = max(settings.capacity // count, 1), encoder, self.discount
+        self._replays = [StepReplay(*each, settings.rehearsal, own.relabel) for _ in range(count)]
         self.replay = SeparateReplays(self._replays, encoder)
         self.actor = Actor(self.blocks, spec)
         self.critic = Critic(self.blocks, spec)
@@ -205,10 +197,9 @@ class MacaLearner(Learner):
             return own.lerp(welfare, 1 - to_self[:, :, None])
         if self.own.merge is None:
             return own
+        merged = min(self._progress / self.own.merge, 1.0) if self.own.merge else 1.0
         # Flat at first, so that the blocks have time to explore apart.
-        return own.lerp(
-            welfare, min(self._progress / self.own.merge, 1) ** 2 if self.own.merge else 1.0
-        )
+        return own.lerp(welfare, merged**2)
 
     def update(self, learning_rate: float, rng: np.random.Generator) -> None:
         replays, temperature = len(self._replays), self.own.temperature

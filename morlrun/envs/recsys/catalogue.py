@@ -101,11 +101,8 @@ def full_catalogue(task: RecsysTask) -> Catalogue:
     model = Relevance(log, [SHORT_HISTORY, np.inf], random_stream(task.cohort.seed, Stream.TASK))
     if data.left_out is not None:
         user, item, rating, _ = data.left_out
-        accepted = (
-            np.ones(len(user), np.bool_)
-            if rating is None
-            else rating >= task.thresholds.accept_from
-        )
+        least = task.thresholds.accept_from
+        accepted = np.ones(len(user), np.bool_) if rating is None else rating >= least
         user, item = np.append(user, log.user), np.append(item, log.item)
         shape = len(data.user_ids), data.n_items
         known = Log(user, item, np.append(accepted, log.accepted), shape)
@@ -131,9 +128,8 @@ class ListUsers(Users):
 
     def answers(self, users: IntArray, actions: IntArray) -> BoolArray:
         rows, row = np.unique(users, return_inverse=True)
-        return np.asarray(
-            self.wanted[rows].astype(np.bool_).toarray()[row.reshape(users.shape), actions]
-        )
+        wanted = self.wanted[rows].astype(np.bool_).toarray()
+        return np.asarray(wanted[row.reshape(users.shape), actions])
 
 
 class ListTask(RecsysTask):
@@ -176,14 +172,10 @@ class ListTask(RecsysTask):
 
     def _embedded_actions(self, observation: AnyArray) -> IntArray:
         # Embeddings say how an item is rated and not whether it is chosen, so relevance preselects.
-        pool, chance = (
-            part[observation[:, 0]].reshape(len(observation), -1)
-            for part in (self._pool, self._chance)
-        )
-        best = np.argsort(np.where(pool >= 0, -chance, 0), kind="stable")[
-            :, : SAMPLED_CANDIDATES + self.horizon
-        ]
-        return np.take_along_axis(pool, best, axis=1)
+        users = observation[:, 0]
+        pool, chance = (part[users].reshape(len(users), -1) for part in (self._pool, self._chance))
+        order = np.argsort(np.where(pool >= 0, -chance, 0), kind="stable")
+        return np.take_along_axis(pool, order[:, : SAMPLED_CANDIDATES + self.horizon], axis=1)
 
     def likeliest(self, observation: AnyArray, among: Shortlister | None = None) -> Likeliest:
         users, shown = observation[:, 0].copy(), observation[:, 1 : 1 + self.horizon].copy()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from morlrun.arrays import BoolArray, IntArray
+from morlrun.arrays import BoolArray, FloatArray, IntArray
 from morlrun.envs.base import Features
 from morlrun.envs.recsys.cohort import Cohort
 from morlrun.envs.recsys.groups import Groups
@@ -40,18 +40,17 @@ class Embeddings:
         audience = np.pad(vectors * sizes, ((0, 0), (0, width - len(sizes))))
         often = np.bincount(data.item[rows], minlength=data.n_items) / rows.sum()
 
-        self._table = np.zeros(
-            (len(rated), data.n_items, EMBEDDING + len(groups.names)), np.float32
-        )
-        """`[folds, items, width]`: the embedding, and then a 1 for the item's group."""
-        for start, part, length in (
-            (0, rated, RATING_LENGTH),
-            (-width, audience[None], AUDIENCE_LENGTH),
-        ):
-            part = part - often @ part[-1]
-            scale = length / max(np.sqrt(often @ np.square(part[-1]).sum(axis=1)), 1e-12)
-            self._table[:, :, :EMBEDDING][:, :, start:][:, :, : part.shape[2]] = scale * part
-        self._table[:, np.arange(data.n_items), EMBEDDING + groups.of_item] = 1
+        def scaled(part: FloatArray, length: float) -> FloatArray:
+            centred = part - often @ part[-1]
+            size = np.sqrt(often @ np.square(centred[-1]).sum(axis=1))
+            return np.asarray(centred * (length / max(size, 1e-12)))
+
+        table = np.zeros((*rated.shape[:2], EMBEDDING + len(groups.names)), np.float32)
+        table[:, :, : rated.shape[2]] = scaled(rated, RATING_LENGTH)
+        table[:, :, rated.shape[2] : EMBEDDING] = scaled(audience[None], AUDIENCE_LENGTH)
+        table[:, np.arange(data.n_items), EMBEDDING + groups.of_item] = 1
+        self._n_items, self._table = data.n_items, table.reshape(-1, table.shape[2])
+        """`[folds * items, width]`: the embedding, and then a 1 for the item's group."""
 
     def features(
         self,
@@ -67,10 +66,7 @@ class Embeddings:
         The state is the mean embedding of the accepted ones, that of the refused ones, and how
         many of each group the episode has had accepted.
         """
-        table, first = (
-            self._table.reshape(-1, self._table.shape[2]),
-            fold[:, None] * self._table.shape[1],
-        )
+        table, first = self._table, fold[:, None] * self._n_items
         answers = np.stack([liked, ~liked & (met >= 0)], axis=1).astype(np.float32)
         means = answers @ table[first + met, :EMBEDDING] / (1 + answers.sum(axis=2, keepdims=True))
         context = np.hstack([means.reshape(len(met), -1), progress.counts], dtype=np.float32)
@@ -78,6 +74,5 @@ class Embeddings:
         # A finished episode may have used every candidate, and still needs one.
         mask[:, 0] |= ~mask.any(axis=1)
         no_codes = np.empty((len(met), 0), np.int64)
-        return Features(
-            no_codes, context, mask, table.take(first + items, axis=0), np.maximum(actions, 0)
-        )
+        candidates = table.take(first + items, axis=0)
+        return Features(no_codes, context, mask, candidates, np.maximum(actions, 0))

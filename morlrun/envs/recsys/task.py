@@ -106,9 +106,8 @@ class RecsysTask(Task):
         kind = SimulatedUsers if simulated else LoggedUsers
         self.users: Callable[[], Users] = Lazy(lambda: kind(cohort, self.thresholds))
         self.shortlister = Lazy(self._fit_shortlister)
-        self.centres = Centres(
-            *settings.feature_centres or Centres.derived(float(liked.mean()), weights)
-        )
+        derived = Centres.derived(float(liked.mean()), weights)
+        self.centres = Centres._make(settings.feature_centres or derived)
         self.embeddings = Lazy(partial(Embeddings, cohort, groups))
         if settings.inputs == "embeddings":
             self.encoded_at_once = max(_ENCODED_NUMBERS // (EMBEDDING * self.n_actions), 1)
@@ -151,11 +150,8 @@ class RecsysTask(Task):
         users = np.append(np.tile(players, rounds), rng.choice(players, rest, replace=False))
         episodes = RecsysEpisodes(self, users)
         if self.settings.inputs == "embeddings":
-            offset = (
-                np.full(count, -1)
-                if split == "test"
-                else rng.integers(self.users().offer.size[users])
-            )
+            size = self.users().offer.size[users]
+            offset = np.full(count, -1) if split == "test" else rng.integers(size)
             episodes.observation = np.column_stack([episodes.observation, offset.astype(np.int32)])
         return episodes
 
@@ -205,15 +201,10 @@ class RecsysTask(Task):
 
     def _embedded_actions(self, observation: AnyArray) -> IntArray:
         """The actions `[episodes, candidates]` that a learner scores; -1 pads."""
-        size = self.users().offer.size[observation[:, 0]]
-        sample = (
-            SAMPLED_CANDIDATES
-            + self.horizon
-            + self.settings.history * (self.settings.feedback == "simulated")
-        )
-        return sampled_actions(
-            size, observation[:, -1], min(sample, self.n_actions), self.n_actions
-        )
+        size, settings = self.users().offer.size[observation[:, 0]], self.settings
+        illegal = self.horizon + settings.history * (settings.feedback == "simulated")
+        sample = min(SAMPLED_CANDIDATES + illegal, self.n_actions)
+        return sampled_actions(size, observation[:, -1], sample, self.n_actions)
 
 
 def require_legal(actions: IntArray, mask: BoolArray) -> None:
