@@ -49,6 +49,8 @@ class MacaSettings(NamedTuple):
 class Attention(nn.Module):
     """The global layer. Each block's state is its query, and each block's performance a key."""
 
+    own: Tensor
+
     def __init__(self, blocks: int, context_width: int, rng: np.random.Generator) -> None:
         super().__init__()
         self.query = Linear(blocks, context_width, ATTENTION_WIDTH, rng, OUTPUT_GAIN)
@@ -207,7 +209,7 @@ class MacaLearner(Learner):
         batch = self.replay.batch(count, rng)
 
         def by_block(steps: Tensor) -> Tensor:
-            return steps.unflatten(0, (replays, -1)) if replays > 1 else steps
+            return torch.unflatten(steps, 0, (replays, -1)) if replays > 1 else steps
 
         now, after = (
             Inputs._make(None if part is None else by_block(part[half]) for part in batch.inputs)
