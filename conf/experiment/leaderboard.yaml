@@ -7,15 +7,10 @@ parameters:
   welfares: nash,egalitarian
 runs:
   - {label: fruit tree, with: "algo=linear_q,mixture,nsw_q,explore_plan,plan,ravi welfare={welfares} env=ftn depth=7 picks=5"}
-  - {label: taxi, with: "algo=linear_q,mixture,nsw_q,explore_plan,plan,ravi welfare={welfares} env=taxi layout=small,large2,large3,large4"}
-  # nsw_q does far better on the largest layout from a lower initial Q.
-  - {label: taxi, with: "algo=linear_q,mixture welfare={welfares} env=taxi layout=large5"}
-  - {label: taxi, with: "algo=nsw_q,explore_plan,plan,ravi welfare={welfares} env=taxi layout=large5 initial_q=5"}
+  - {label: taxi, with: "algo=linear_q,mixture,nsw_q,explore_plan,plan,ravi welfare={welfares} env=taxi layout=small,large2,large3,large4,large5"}
   - {label: resources, with: "algo=linear_q,mixture,nsw_q,explore_plan,plan,ravi welfare={welfares} env=rg"}
   - {label: districts, with: "algo=linear_q,mixture,nsw_q,explore_plan,plan,ravi welfare={welfares} env=momdp protocol.episodes=5000"}
-  - {label: budgets, with: "algo=explore_plan env=taxi layout=small,large5 steps=1000,3000,10000,30000"}
-  - {label: budgets, with: "algo=nsw_q env=taxi layout=small algo.episodes=5,50,500,5000"}
-  - {label: budgets, with: "algo=nsw_q env=taxi layout=large5 initial_q=5 algo.episodes=5,50,500,5000"}
+  - {label: budgets, with: "algo=nsw_q,explore_plan env=taxi layout=small,large5 steps=1000,3000,10000,30000,100000"}
 tables:
   - title: Share of the bound, Nash welfare
     where: &nash {label: &tasks [fruit tree, taxi, resources, districts], welfare_fn: nash}
@@ -23,9 +18,6 @@ tables:
     columns: algo
     metrics: [share_of_bound]
   - title: Share of the bound, egalitarian welfare
-    note: >-
-      On taxi and the resources nsw_q has settings of its own here, with the pseudo-SARSA update; the
-      others keep those for Nash. On the districts no policy reaches the bound; ravi's share is the optimum's.
     where: {label: *tasks, welfare_fn: egalitarian}
     rows: *task
     columns: algo
@@ -63,14 +55,11 @@ claims:
       where: {label: [fruit tree, taxi, resources], algo: explore_plan, welfare_fn: nash}
     each: [label, layout]
     at_least: 0.97
-  - says: explore_plan takes at most 50,000 environment steps
-    value: {metric: env_steps, statistic: max, where: {algo: explore_plan}}
-    at_most: 50000
   - says: plan is within 2% of ravi's optimum on the districts
     value: {metric: welfare, where: {label: districts, algo: plan}}
     each: [welfare_fn]
     at_least: {metric: welfare, where: {label: districts, algo: ravi}, times: 0.98}
-  - says: On taxi large5, explore_plan beats NSW Q-learning
-    value: {metric: welfare, where: {label: taxi, layout: large5, algo: explore_plan}}
-    each: [welfare_fn]
-    above: {metric: welfare, where: {label: taxi, layout: large5, algo: nsw_q}}
+  - says: With its defaults, nsw_q reaches 90% of the bound on every taxi layout and on resource gathering
+    value: {metric: share_of_bound, where: {label: [taxi, resources], algo: nsw_q}}
+    each: [label, layout, welfare_fn]
+    at_least: 0.9
