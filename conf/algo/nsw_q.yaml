@@ -2,7 +2,7 @@
 _target_: morlrun.algos.tabular.nsw_q.WelfareQ
 update: null  # myopic, immediate or pseudo_sarsa; null is pseudo_sarsa with replay, mostly myopic online
 floor: 1.0e-4  # added to each return when ranking actions, in units of its largest reward
-temperature: null  # softens the egalitarian minimum when ranking; null tries several with replay
+temperature: null  # above 0, egalitarian and ggf rank by a soft minimum; replay tries several
 ensemble_size: null  # tables, each for another reward so far; null is up to 12 with replay
 keep_best: true  # return the table that did best in the checks during training, not the last
 steps: null  # environment steps, checks included; null grows with the states, actions and horizon

@@ -49,7 +49,7 @@ class Scalariser(NamedTuple):
     floor: float
     """Added to each clipped return; 0 for a welfare that does not clip."""
     temperature: float
-    """Above 0, the minimum is a soft one, which also counts the returns just above it."""
+    """Above 0, a soft minimum, which also counts the returns just above, ranks for min and GGF."""
     scratch: FloatArray  # [(objectives + 1) * WIDTH]
     kind: Size
     objectives: Size
@@ -199,7 +199,7 @@ def scores(scalariser: Scalariser, candidates: CandidateReturns) -> F64x8:
             total = total + _returns(candidates, objective)
     elif kind == EGALITARIAN and scalariser.temperature == 0:
         total = _minimum(candidates, objectives)
-    elif kind == GINI:
+    elif kind == GINI and scalariser.temperature == 0:
         total = _gini(candidates, objectives, scalariser.scratch)
     elif kind == POWER_MEAN and abs(p) <= _HIGHEST_POWER and 2 * p == math.floor(2 * p):
         total = _sum_of_powers(candidates, objectives, scalariser.floor, p)

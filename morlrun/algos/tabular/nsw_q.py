@@ -15,9 +15,14 @@ from morlrun.algos.tabular.method import PSEUDO_SARSA, UPDATES, Method, is_minim
 from morlrun.algos.tabular.q_learning import QLearning
 from morlrun.envs.base import Task
 from morlrun.welfare.base import Welfare
+from morlrun.welfare.kinds import EGALITARIAN, GINI
 
 # Where it is null, each round of replay takes the next, in units of the smallest reward scale.
-_TEMPERATURES = (0.3, 0.3, 1.0, 1.0, 0.1, 0.3, 0.3, 0.1)
+# GGF alone can settle for leaving out two objectives, since raising either one gains little.
+_TEMPERATURES = {
+    EGALITARIAN: (0.3, 0.3, 1.0, 1.0, 0.1, 0.3, 0.3, 0.1),
+    GINI: (0.0, 0.3, 0.0, 0.0, 0.3, 0.0, 0.0, 0.0),
+}
 
 
 class WelfareQ(QLearning):
@@ -76,11 +81,12 @@ class WelfareQ(QLearning):
 
     def train(self, task: Task, welfare: Welfare, training: Training) -> Policy:
         (method,), trainer = self.methods(task, welfare), self._trainer(task, welfare, training)
-        if not (self.replays and self.temperature is None and is_minimum(method.welfare)):
+        kind = EGALITARIAN if is_minimum(method.welfare) else method.welfare.kind
+        if not (self.replays and self.temperature is None and kind in _TEMPERATURES):
             return trainer.run(self.keep_best)
 
         def softened(scores: list[float], _: KeepBest) -> Method:
-            temperature = _TEMPERATURES[len(scores) % len(_TEMPERATURES)]
+            temperature = _TEMPERATURES[kind][len(scores) % len(_TEMPERATURES[kind])]
             return method._replace(temperature=temperature * float(task.reward_scale.min()))
 
         return trainer.run(self.keep_best, softened)

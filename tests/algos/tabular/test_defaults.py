@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from morlrun.algos.base import Training
+from morlrun.optimum.bound import best_possible
 from tests.algos.tabular.helpers import NASH, WithoutModel, q_of, trained
 from tests.components import component
 from tests.exact import expected_welfare, optimum
@@ -78,7 +79,7 @@ def test_random_tasks_come_close_to_their_optimum(name, count):
     ("env", "settings"),
     [
         ("taxi", {"horizon": 100}),
-        ("taxi", {"layout": "large4", "horizon": 50, "gamma": 1.0}),
+        ("taxi", {"layout": "large4", "horizon": 65, "gamma": 1.0}),
         ("taxi", {"layout": "large5", "horizon": 2000, "gamma": 1.0}),
         ("rg", {"horizon": 100}),
         ("town", {"horizon": 300, "gamma": 0.99}),
@@ -91,6 +92,16 @@ def test_towns_come_close_to_the_planner(env, settings):
         task = component("env", env, **settings).build(0)
     ours, planned = (sampled_welfare(task, NASH, trained(task, a), 32) for a in ("nsw_q", "plan"))
     assert ours > 0.9 * planned > 0
+
+
+@pytest.mark.slow
+def test_ggf_leaves_out_no_distant_locations():
+    task, ggf = (
+        component("env", "taxi", layout="large5", horizon=1000, gamma=1.0).build(0),
+        WELFARES["ggf"],
+    )
+    ours = sampled_welfare(task, ggf, trained(task, welfare=ggf), 4)
+    assert ours > 0.85 * best_possible(task, ggf).value
 
 
 @pytest.mark.parametrize("replay", [False, True])
