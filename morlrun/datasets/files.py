@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from morlrun.arrays import section
+from morlrun.arrays import prefixed, section
 from morlrun.datasets.base import Dataset, Grouping, Interactions, Rows
 from morlrun.files import file_digest, replacing
 from morlrun.readers.files import Source, reading
@@ -76,7 +76,7 @@ def _write(path: Path, data: Interactions) -> None:
     arrays = {name: array for name in _ARRAYS if (array := getattr(data, name)) is not None}
     arrays |= {f"member/{name}": each.member.copy("C") for name, each in data.groupings.items()}
     spare = data.left_out._asdict() if data.left_out else {}
-    arrays |= {f"left_out/{name}": array for name, array in spare.items() if array is not None}
+    arrays |= prefixed("left_out", {name: part for name, part in spare.items() if part is not None})
     arrays["ids"] = np.frombuffer(json.dumps([data.user_ids, data.item_ids]).encode(), np.uint8)
     facts = {
         "n_users": data.n_users,

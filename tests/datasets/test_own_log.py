@@ -106,6 +106,16 @@ def test_the_cache_follows_content(write, monkeypatch, private_cache):
     assert component("dataset", "csv", path=path).fingerprint() != fingerprint
 
 
+def test_the_cache_keeps_ids_and_the_rows_that_were_left_out(write, monkeypatch):
+    path = write(LOG.replace("2,10", "0,10"))
+    load(path, zero="unrated")
+    monkeypatch.setattr(files, "_recent", Recent())
+    monkeypatch.setattr(OwnLog, "prepare", None)
+    stored = load(path, zero="unrated")
+    assert (stored.n_users, stored.user_ids, stored.item_ids) == (1, ["007", "7"], ["a", "NA"])
+    assert (stored.left_out.user.tolist(), stored.left_out.item.tolist()) == ([1], [0])
+
+
 def test_a_cache_that_cannot_be_written_does_no_harm(write, private_cache):
     private_cache.write_text("a file where the folder should be")
     assert load(write(LOG)).n_users == 2
