@@ -56,6 +56,11 @@ claims:
     value: {metric: welfare_of_mean, where: {label: MACA}}
     each: [objectives]
     at_least: {metric: welfare_of_mean, where: {label: mf_rerank}, times: 0.98}
+  - says: "The abstract: MACA scales, staying within 2% of the one-line rule at every size"
+    finding: true
+    value: {metric: welfare_of_mean, where: {label: MACA}}
+    each: [objectives]
+    at_least: {metric: welfare_of_mean, where: {label: greedy}, times: 0.98}
   - says: Attention beats giving the blocks no feedback
     finding: true
     value: {metric: welfare_of_mean, where: {label: no attention}}
