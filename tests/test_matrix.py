@@ -19,7 +19,7 @@ SMALL_TASKS = {
     "log": "horizon=4",
     "momdp": "horizon=4",
     "recsys": "users=80 items=120 activity=50",
-    "recsys_stream": "dataset.users=80 items=120 activity=50 env.users=6",
+    "recsys_stream": "dataset.users=80 items=120 activity=50 env.users=6 n_groups=3",
     "rg": "horizon=24",
     "species": "horizon=12",
     "taxi": "horizon=12 gamma=1",

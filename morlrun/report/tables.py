@@ -258,8 +258,10 @@ def _cautions(
         )
     if with_share or layout.bound or {"bound", "gap", "share_of_bound"} & {*metrics}:
         notes += bound_notes(rows, names)
+    if {"welfare", "share_of_bound"} & {*metrics}:
+        notes += floor_notes(rows, names)
     if {*_RANKED} & {*metrics}:
-        notes += floor_notes(rows, names) + budget_notes(rows, names)
+        notes += budget_notes(rows, names)
     return notes
 
 
