@@ -2,6 +2,7 @@
 
 import inspect
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -55,11 +56,15 @@ class Welfare(Settings):
     def compiled(self) -> CompiledWelfare:
         """This function as compiled code takes it; see `morlrun.welfare.kernels`."""
 
+    def check(self, n_objectives: int) -> None:
+        """Raise `UserError` if its settings are for another number of objectives."""
+
     def value(self, returns: ArrayLike) -> FloatArray:
         """The exact welfare `[...]` of returns `[..., objectives]`."""
         from morlrun.welfare.kernels import value_of_rows
 
         array = np.asarray(returns, dtype=np.float64)
+        self.check(array.shape[-1])
         return value_of_rows(self.compiled(), _rows(array)).reshape(array.shape[:-1])
 
     def gradient(self, returns: ArrayLike) -> FloatArray:
@@ -86,7 +91,29 @@ class Welfare(Settings):
 
 
 # Never emptied: compiled kernels hold only the addresses of these callbacks.
-_user_callbacks: dict[tuple[type, tuple[Any, ...]], Any] = {}
+_callbacks: dict[tuple[Any, ...], Any] = {}
+
+
+def compiled_score(
+    score: Callable[..., float], parameters: tuple[Any, ...], owner: str
+) -> CompiledWelfare:
+    """`score(returns, *parameters)`, compiled once for each set of parameters."""
+    from numba.core.errors import NumbaError
+
+    from morlrun.simd.calls import compile_user_score
+
+    key = (score, parameters)
+    if key not in _callbacks:
+        try:
+            _callbacks.setdefault(key, compile_user_score(score, parameters))
+        except NumbaError as error:
+            causes = [line for line in str(error).splitlines() if line.strip()]
+            cause = next((line for line in causes if "Failed in" not in line), causes[0])
+            raise UserError(
+                f"numba cannot compile {owner}.score ({cause.strip()}); "
+                "use only numbers, loops and the numpy functions that numba supports"
+            ) from error
+    return CompiledWelfare(USER, address=_callbacks[key].address)
 
 
 class UserWelfare(Welfare):
@@ -102,22 +129,7 @@ class UserWelfare(Welfare):
         """The welfare of one return `[objectives]`."""
 
     def compiled(self) -> CompiledWelfare:
-        from numba.core.errors import NumbaError
-
-        from morlrun.simd.calls import compile_user_score
-
         names = list(inspect.signature(self.score).parameters)[1:]
         values = [getattr(self, name) for name in names]
         parameters = tuple(tuple(v) if isinstance(v, list) else v for v in values)
-        key = (type(self), parameters)
-        if key not in _user_callbacks:
-            try:
-                _user_callbacks.setdefault(key, compile_user_score(self.score, parameters))
-            except NumbaError as error:
-                causes = [line for line in str(error).splitlines() if line.strip()]
-                cause = next((line for line in causes if "Failed in" not in line), causes[0])
-                raise UserError(
-                    f"numba cannot compile {type(self).__name__}.score ({cause.strip()}); "
-                    "use only numbers, loops and the numpy functions that numba supports"
-                ) from error
-        return CompiledWelfare(USER, address=_user_callbacks[key].address)
+        return compiled_score(self.score, parameters, type(self).__name__)

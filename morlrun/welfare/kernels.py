@@ -7,10 +7,16 @@ import numpy as np
 from morlrun.arrays import FloatArray
 from morlrun.compiled import compiled
 from morlrun.simd.calls import call_user_score
-from morlrun.welfare.kinds import EGALITARIAN, GINI, NASH, POWER_MEAN, UTILITARIAN, CompiledWelfare
+from morlrun.welfare.kinds import (
+    EGALITARIAN,
+    GINI,
+    INTERIOR,
+    NASH,
+    POWER_MEAN,
+    UTILITARIAN,
+    CompiledWelfare,
+)
 
-# Slopes are infinite at zero, so they are taken this far inside, relative to the largest return.
-_INTERIOR = 1e-30
 _DIFFERENCE_STEP = 1e-6
 
 
@@ -99,7 +105,7 @@ def supergradient(rule: CompiledWelfare, returns: FloatArray, weights: FloatArra
             weights[objective] = _gini_weight(returns, objective)
     elif rule.kind in (NASH, POWER_MEAN):
         for objective in range(count):
-            weights[objective] = max(returns[objective], _INTERIOR * largest)
+            weights[objective] = max(returns[objective], INTERIOR * largest)
         mean = welfare_value(rule, weights)
         for objective in range(count):
             weights[objective] = (mean / weights[objective]) ** (1 - rule.p) / count

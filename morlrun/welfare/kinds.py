@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 NASH, UTILITARIAN, EGALITARIAN, POWER_MEAN, GINI, USER = range(6)
 
+INTERIOR = 1e-30
+"""Infinite at zero, slopes are taken this far inside, relative to the largest return."""
+
 
 class CompiledWelfare(NamedTuple):
     """Scalars only: every welfare shares one compiled kernel, and passing it costs nothing."""

@@ -113,6 +113,16 @@ def test_no_bound_is_below_the_optimum(name, seeds, monkeypatch):
             assert value >= optimum - 1e-9, (seed, method)
 
 
+@pytest.mark.parametrize("name", ["nash", "ggf", "utilitarian"])
+def test_no_bound_is_below_the_optimum_of_a_weighted_welfare(name):
+    welfare = component("welfare", name, weights=[3, 1, 0] if name == "ggf" else [3, 1, 2])
+    for seed in range(10):
+        task = varied_task(seed, objectives=3)
+        optimum = exact.optimum(task, welfare)
+        assert best_possible(task, welfare) == (approx(optimum, abs=1e-7), True), seed
+        assert min(every_bound(task, welfare).values()) >= optimum - 1e-9, seed
+
+
 def test_losses_that_chance_cannot_undo_are_counted_at_any_horizon():
     rewards = [[10, -9], [0, 0], [-9, 11], [0, 0], [1, 1]]
     odds = {"actions": [0, 0, 1, 1, 2], "probability": [0.9, 0.1, 0.9, 0.1, 1]}
