@@ -8,6 +8,7 @@ from morlrun.algos.rollout import returns_of
 from morlrun.envs.model import TabularTask
 from morlrun.welfare.base import UserWelfare
 from tests.components import component
+from tests.exact import optimum
 
 WELFARES = {
     "nash": component("welfare", "nash"),
@@ -125,3 +126,33 @@ def random_taxi(seed, size=None, count=None, **settings):
 def sampled_welfare(task, welfare, policy, episodes):
     rng = np.random.default_rng(0)
     return welfare.value(returns_of(policy, task, task.start(episodes, rng), rng)).mean()
+
+
+def with_rare_outcomes(seed):
+    """Up to three outcomes an action, of which the unlikely ones pay much more."""
+    rng, rows = np.random.default_rng(seed), []
+    states = rng.integers(3, 8)
+    for state in range(states):
+        for action in range(rng.integers(2, 4)):
+            odds = rng.dirichlet(np.full(rng.integers(1, 4), 0.5)).clip(0.01)
+            for chance in odds / odds.sum():
+                reward = rng.integers(0, 5, 2) * (rng.random(2) < 0.6) * (5 if chance < 0.15 else 1)
+                rows.append((state, action, rng.integers(states + 1), chance, reward))
+    fields = ("state", "action", "next_state", "probability", "reward")
+    columns = dict(zip(fields, zip(*rows, strict=True), strict=True))
+    return TabularTask(
+        objectives="ab", starts=0, horizon=int(rng.integers(2, 7)), gamma=1, **columns
+    )
+
+
+def small_problems(seeds):
+    """Each seed, a task of each family in turn, a welfare, and its optimum, if positive."""
+    families = ["loops", "deterministic", "costs", "random_starts", "endings", "forks", "gambles"]
+    for seed in seeds:
+        task, welfare = with_rare_outcomes(seed), WELFARES[("nash", "egalitarian", "ggf")[seed % 3]]
+        if seed % 10 < len(families):
+            shape = {"objectives": 2 + seed // 10 % 2, "gamma": (1.0, 0.9)[seed % 7 == 0]}
+            settings = {"family": families[seed % 10], "horizon": 6 if shape["gamma"] < 1 else 8}
+            task = component("env", "generated", **settings, **shape).build(seed)
+        if (best := optimum(task, welfare)) > 0:
+            yield seed, task, welfare, best

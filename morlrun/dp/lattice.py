@@ -14,7 +14,7 @@ import numpy as np
 from morlrun.arrays import BoolArray, FloatArray, IntArray
 from morlrun.compiled import compiled
 from morlrun.dp.induction import Tick
-from morlrun.dp.structure import Components
+from morlrun.dp.structure import Components, outcomes_by_state
 from morlrun.dp.table import CELL_OFFSET, FINEST, ActionTable, key_of
 from morlrun.envs.model import TabularTask
 from morlrun.envs.transitions import Transitions
@@ -226,8 +226,7 @@ class Lattice:
     ) -> None:
         self._task, self._cell, self._tick = task, cell, tick
         stops = np.zeros(task.n_states, np.bool_) if unexpanded is None else unexpanded
-        outcomes = np.diff(task.transitions.offsets[:: task.n_actions])
-        self._outcomes = np.append(outcomes * ~stops, 0)  # the last is for ENDED
+        self._outcomes = np.append(outcomes_by_state(task) * ~stops, 0)  # the last is for ENDED
         starts, which = np.unique(task.starts, return_inverse=True)
         self._root_chance = np.bincount(which, task.start_probability)
         self.states: IntArray = starts.astype(np.int32)

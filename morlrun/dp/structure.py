@@ -30,6 +30,11 @@ def pair_of_outcomes(task: TabularTask) -> IntArray:
     return np.repeat(np.arange(len(counts)), counts)
 
 
+def outcomes_by_state(task: TabularTask) -> IntArray:
+    """`[states]`: how many its actions have together."""
+    return np.diff(task.transitions.offsets[:: task.n_actions])
+
+
 def _graph(task: TabularTask, used: BoolArray) -> csr_array:
     """The edges of the `used` outcomes that go on. One node more leads to the starts."""
     used = used & ~task.transitions.terminal

@@ -14,6 +14,7 @@ from morlrun.optimum.losses import bound_with_losses
 from morlrun.optimum.relaxation import relax
 from tests import exact
 from tests.components import component
+from tests.forks import from_file
 from tests.random_tasks import OWN_WELFARES, WELFARES, Best, one_state, random_task, sampled_welfare
 
 NASH, EGALITARIAN = WELFARES["nash"], WELFARES["egalitarian"]
@@ -121,6 +122,23 @@ def test_no_bound_is_below_the_optimum_of_a_weighted_welfare(name):
         optimum = exact.optimum(task, welfare)
         assert best_possible(task, welfare) == (approx(optimum, abs=1e-7), True), seed
         assert min(every_bound(task, welfare).values()) >= optimum - 1e-9, seed
+
+
+@pytest.mark.parametrize(
+    ("file", "horizon", "optimum", "is_exact"),
+    [
+        ("oneshot", 1, 1, True),
+        ("cost", 30, 30, True),
+        ("one_policy", 30, 0.19784, True),
+        ("rare_outcome", 2, 1.2225, True),
+        ("fork_noisy", 300, 1196, True),
+        ("fork_det", 10_000, 39_996, True),
+        ("fork_det", 1_000_000, 3_999_996, False),
+        ("gamble", 1000, 4045.949, False),
+    ],
+)
+def test_tasks_whose_best_mean_is_far_above_their_optimum(file, horizon, optimum, is_exact):
+    assert best_possible(from_file(file, horizon), NASH) == (approx(optimum, rel=1e-4), is_exact)
 
 
 def test_losses_that_chance_cannot_undo_are_counted_at_any_horizon():

@@ -1,4 +1,4 @@
-"""`algo=plan`: a near-optimal policy from the task's model. `planner.Planner` is the method."""
+"""`algo=plan`: a near-optimal policy from the task's model. `planner.Planner` holds the method."""
 
 from typing import Annotated, ClassVar
 

@@ -29,7 +29,7 @@ from morlrun.algos.planning.gpi import (
     setpoint_of,
 )
 from morlrun.algos.planning.open_loop import OpenLoopPlans, replay
-from morlrun.algos.planning.point_based import forecast
+from morlrun.algos.planning.point_based import fits_alone, forecast
 from morlrun.algos.planning.regions import Regions
 from morlrun.algos.planning.simulation import GAINS, Simulator, Strategy, choose_actions
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray, NamedArrays, prefixed, section
@@ -48,7 +48,7 @@ _SIMULATED_STEPS = 400_000
 _LEAST_EPISODES, _MOST_SIMULATED_STEPS = 128, 4_000_000  # where one gamble can decide an episode
 
 _NEAR = 0.005  # a strategy this close to the most that can be hoped for ends the search
-_REACHED = 1e-4
+_ROOM_WHEN_NEAR = 0.02  # of the exact search
 _STORED_VALUES = 500_000  # of base policies, unless more stages do better
 _MOST_END_STAGES = 100
 # The share of the discounted horizon that a search leaves to the controller.
@@ -74,14 +74,15 @@ class Planner:
     def plan(self) -> "PlannedPolicy":
         task, simulator, steps = self._task, self._simulator, self._steps
         ceiling = float(self._welfare.value(self._mixture.returns))
-        plans, table = None, None
+        plans, table, room = None, None, self._effort * _EXACT_TRANSITIONS
         if task.deterministic:
             plans, optimal = self._open_loop()
-            table = replay(task, plans)[0]
-            strategy = Strategy(self._controller(self._compact()), table)
-            if optimal or _is_near(simulator.scores(strategy, steps).mean(), ceiling, _REACHED):
-                return PlannedPolicy(strategy, plans)
-        if exact := self._exact():
+            table, returns = replay(task, plans)
+            if optimal:
+                return PlannedPolicy(Strategy(self._controller(self._compact()), table), plans)
+            if _is_near(self._welfare.value(returns).mean(), ceiling):
+                room *= _ROOM_WHEN_NEAR
+        if exact := self._exact(room):
             return PlannedPolicy(Strategy(self._controller(self._compact()), exact), None)
 
         best = self._feedback()
@@ -160,8 +161,7 @@ class Planner:
             plans.actions[better] = beamed.actions[better]
         return plans, False
 
-    def _exact(self) -> ActionTable | None:
-        room = self._effort * _EXACT_TRANSITIONS
+    def _exact(self, room: float) -> ActionTable | None:
         solution = solve_exactly(self._task, self._welfare, self._parts, room, self._tick)
         return solution.lattice.table() if solution else None
 
@@ -183,34 +183,31 @@ class Planner:
         task, simulator = self._task, self._simulator
         steps = min(max(self._steps, _LEAST_EPISODES * task.horizon), _MOST_SIMULATED_STEPS)
         splits = self._parts.n_endings > 1 or not self._parts.closed[task.starts].all()
-        if splits and not (task.deterministic and _is_near(score, ceiling, _NEAR)):
+        if splits and not (task.deterministic and _is_near(score, ceiling)):
             whole = self._controller(self._with_staged_end())
             regions = Regions(task, self._welfare, whole, self._parts.closed, self._tick)
             regional, promised = self._forecast(regions)
-            if regional:
-                regional = simulator.tuned(regional, steps) if regions.states.any() else regional
-                old, new = simulator.scores(best, steps), simulator.scores(regional, steps)
-                best, scores = (best, old) if simulator.clearly_beats(old, new) else (regional, new)
-                score, ceiling = float(scores.mean()), min(ceiling, promised)
-        if _is_near(score, ceiling, _NEAR):
+            regional = simulator.tuned(regional, steps) if regions.states.any() else regional
+            old, new = simulator.scores(best, steps), simulator.scores(regional, steps)
+            best, scores = (best, old) if simulator.clearly_beats(old, new) else (regional, new)
+            score, ceiling = float(scores.mean()), min(ceiling, promised)
+        if _is_near(score, ceiling) or not fits_alone(task, self._parts, self._effort):
             return best
         alone, _ = self._forecast(best.controller)
-        if alone and simulator.clearly_beats(*(simulator.scores(s, steps) for s in (alone, best))):
+        if simulator.clearly_beats(*(simulator.scores(s, steps) for s in (alone, best))):
             return alone
         return best
 
-    def _forecast(self, helper: Regions | Controller) -> tuple[Strategy | None, float]:
+    def _forecast(self, helper: Regions | Controller) -> tuple[Strategy, float]:
         task, effort = self._task, self._effort
         found = forecast(task, self._welfare, self._mixture, helper, effort, self._rng, self._tick)
-        if not found:
-            return None, np.inf
         return Strategy(
             found.controller, self._no_table, found.forecasts, found.ranking
         ), found.promised
 
 
-def _is_near(score: float, ceiling: float, share: float) -> bool:
-    return score >= ceiling - share * abs(ceiling)
+def _is_near(score: float, ceiling: float) -> bool:
+    return score >= ceiling - _NEAR * abs(ceiling)
 
 
 class PlannedPolicy(Policy):

@@ -36,6 +36,7 @@ from morlrun.algos.planning.regions import Regions
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.compiled import compiled
 from morlrun.dp.induction import Tick, discounts_of, steps_that_matter
+from morlrun.dp.structure import Components, outcomes_by_state
 from morlrun.envs.model import TabularTask
 from morlrun.simd.unrolling import inlined
 from morlrun.welfare.base import Welfare
@@ -62,6 +63,19 @@ class Forecasting(NamedTuple):
     """About the expected welfare, if the controller earns its mean return; infinite if unknown."""
 
 
+def _outcomes_allowed(task: TabularTask, effort: float) -> float:
+    """In one pass, were each outcome of each step to rank one forecast at one point."""
+    atoms = 1 if task.deterministic else MOST_ATOMS
+    return effort * _ATOMS_RANKED / atoms / max(len(task.objectives) / 2, 1)
+
+
+def fits_alone(task: TabularTask, parts: Components, effort: float) -> bool:
+    """Whether every state can have enough points at every step."""
+    outcomes = outcomes_by_state(task)
+    work = outcomes.sum() + outcomes[parts.cyclic].sum() * steps_that_matter(task, _NEGLECTED)
+    return bool(work * _LEAST_BREADTH_ALONE**2 <= _outcomes_allowed(task, effort))
+
+
 def forecast(
     task: TabularTask,
     welfare: Welfare,
@@ -70,9 +84,9 @@ def forecast(
     effort: float,
     rng: np.random.Generator,
     tick: Tick,
-) -> Forecasting | None:
+) -> Forecasting:
     """Forecasts that may end in the controller of one of the `Regions`, or else that go on to the
-    end, with a `Controller` for what they miss. None if those would have too few points.
+    end, with a `Controller` for what they miss.
     """
     problem, forecasts = (
         _problem(task, welfare, mixture, helper),
@@ -81,11 +95,9 @@ def forecast(
     any_action, width = np.full(task.n_states, DEFER), max(len(task.objectives) / 2, 1)
     room = int(effort * _MOST_POINTS / width)
     points, entries = spread_points(task, problem, forecasts, any_action, 1, room, rng, tick)
-    work = np.cumsum(np.diff(task.transitions.offsets[:: task.n_actions])[points.state])
-    budget = effort * _ATOMS_RANKED / width / (1 if task.deterministic else MOST_ATOMS)
+    work = np.cumsum(outcomes_by_state(task)[points.state])
+    budget = _outcomes_allowed(task, effort)
     breadth = int(min((budget / work.max(initial=1)) ** 0.5, _MOST_BREADTH))
-    if isinstance(helper, Controller) and breadth < _LEAST_BREADTH_ALONE:
-        return None
     breadth = max(breadth, _LEAST_BREADTH)
     room = min(room, breadth * (int(np.searchsorted(work, _OVERDRAFT * budget / breadth**2)) + 1))
 

@@ -14,6 +14,7 @@ from morlrun.algos.planning.forecasts import (
 from morlrun.arrays import BoolArray, FloatArray, IntArray
 from morlrun.compiled import compiled
 from morlrun.dp.induction import Tick
+from morlrun.dp.structure import outcomes_by_state
 from morlrun.envs.model import TabularTask
 from morlrun.envs.transitions import Transitions
 from morlrun.simd.unrolling import inlined
@@ -196,7 +197,8 @@ def spread_points(
 
     chance = np.bincount(task.starts, task.start_probability, task.n_states)
     roots = np.flatnonzero(chance * problem.expanded)
-    points, candidates = empty(room + len(roots)), empty(breadth * len(task.transitions.reward))
+    outcomes = outcomes_by_state(task)[problem.expanded].sum()
+    points, candidates = empty(room + len(roots)), empty(breadth * outcomes)
     count = points.first[1] = len(roots)
     points.state[:count], points.accrued[:count] = roots, task.shift
     points.weight[:count] = chance[roots]
