@@ -73,27 +73,54 @@ class Planner:
 
     def plan(self) -> "PlannedPolicy":
         task, simulator, steps = self._task, self._simulator, self._steps
-        ceiling = float(self._welfare.value(self._mixture.returns))
-        plans, table, room = None, None, self._effort * _EXACT_TRANSITIONS
+        # Only a concave welfare is at most that of the best mixture.
+        ceiling = (
+            float(self._welfare.value(self._mixture.returns)) if self._welfare.concave else np.inf
+        )
+        plans, table, is_enough = None, None, False
         if task.deterministic:
             plans, optimal = self._open_loop()
             table, returns = replay(task, plans)
             if optimal:
-                return PlannedPolicy(Strategy(self._controller(self._compact()), table), plans)
-            if _is_near(self._welfare.value(returns).mean(), ceiling):
-                room *= _ROOM_WHEN_NEAR
-        if exact := self._exact(room):
-            return PlannedPolicy(Strategy(self._controller(self._compact()), exact), None)
+                return self._with_spare_controller(table, plans)
+            covers = plans.actions.shape == (
+                len(task.starts),
+                steps_that_matter(task, _NEGLECTED_BY_PLANS),
+            )
+            chance = np.sort(task.start_probability)[::-1]
+            is_enough = covers and _is_near(float(chance @ self._welfare.value(returns)), ceiling)
+        if exact := self._exact(_ROOM_WHEN_NEAR if is_enough else 1.0):
+            return self._with_spare_controller(exact, None)
+        if table and is_enough:
+            return self._with_spare_controller(table, plans)
 
         best = self._feedback()
         scores = simulator.scores(best, steps)
-        if table := table or self._grid():
+        if not table and not _is_near(scores.mean(), ceiling):
+            table = self._grid()
+        if table:
             searched = best._replace(table=table)
             if (tried := simulator.scores(searched, steps)).mean() >= scores.mean():
                 best, scores = searched, tried
         if not self._welfare.is_linear:
             best = self._point_based(best, float(scores.mean()), ceiling)
         return PlannedPolicy(best, plans if best.table is table else None)
+
+    def _with_spare_controller(
+        self, table: ActionTable, plans: OpenLoopPlans | None
+    ) -> "PlannedPolicy":
+        """A table that covers every episode. The controller is only for histories of another
+        policy's making, so it keeps no more base policies than are cheap to store.
+        """
+        controller = self._controller(self._compact())
+        policies, setpoint = controller.policies, controller.setpoint
+        count = max(_STORED_VALUES // policies.bias[..., 0].size, 1)
+        kept = np.sort(np.argsort(-self._mixture.shares, kind="stable")[:count])
+        controller = controller._replace(
+            policies=BasePolicies._make(part.take(kept, axis=-1) for part in policies),
+            setpoint=setpoint._replace(shares=setpoint.shares.take(kept, axis=-1)),
+        )
+        return PlannedPolicy(Strategy(controller, table), plans)
 
     def _controller(self, policies: BasePolicies) -> Controller:
         return controller_of(self._task, policies, setpoint_of(self._task, self._mixture), GAINS[0])
@@ -161,7 +188,8 @@ class Planner:
             plans.actions[better] = beamed.actions[better]
         return plans, False
 
-    def _exact(self, room: float) -> ActionTable | None:
+    def _exact(self, share: float) -> ActionTable | None:
+        room = share * self._effort * _EXACT_TRANSITIONS
         solution = solve_exactly(self._task, self._welfare, self._parts, room, self._tick)
         return solution.lattice.table() if solution else None
 

@@ -104,6 +104,11 @@ def test_plan_nears_the_bound_on_resource_gathering(name):
     assert share_of_bound(component("env", "rg").build(0), WELFARES[name]) >= 0.995
 
 
+def test_a_plan_that_covers_every_episode_stores_few_base_policies():
+    task = component("env", "ftn", depth=12, picks=3).build(0)
+    assert sum(array.nbytes for array in planned(task, NASH).arrays().values()) < 8_000_000
+
+
 def test_an_action_depends_only_on_state_accrued_reward_and_step():
     task, rng = random_taxi(0, size=4, count=2, horizon=500), np.random.default_rng(0)
     policy = planned(task, NASH, effort=0.1)
