@@ -43,6 +43,8 @@ class Choice:
         owners = [
             g for g in groups if g in self.classes and head in _setting_names(self.classes[g])
         ]
+        if head == "weights" and len(owners) > 1:  # a bare key means the algorithm's
+            owners = [group for group in owners if group != "welfare"]
         if len(owners) > 1:
             candidates = " or ".join(f"{group}.{key}" for group in owners)
             raise UserError(f"'{key}' is ambiguous; write {candidates}")

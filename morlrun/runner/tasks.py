@@ -92,6 +92,7 @@ def check_job(job: Job, catalog: Catalog, tasks: Tasks) -> Checked:
             cause = "it needs discrete actions, and these are continuous"
             raise _refusal(job, cause, _passing_algorithms(job, task, catalog))
         _require_needs(job, task.offers, catalog)
+        job.welfare.check(len(task.objectives))
         job.welfare.compiled()
         task.check(job.welfare)
         try:
