@@ -31,6 +31,8 @@ class Choice:
     classes: Mapping[str, type[Settings]]
     chosen: Mapping[str, str] = field(default_factory=dict)
     """Those of the options that overrides named."""
+    among_algorithms: bool = False
+    """Whether it is part of a sweep over algorithms."""
 
     def setting(self, key: str) -> Setting | None:
         head, *rest = key.split(".")
@@ -43,7 +45,8 @@ class Choice:
         owners = [
             g for g in groups if g in self.classes and head in _setting_names(self.classes[g])
         ]
-        if head == "weights" and len(owners) > 1:  # a bare key means the algorithm's
+        if key == "weights" and (len(owners) > 1 or self.among_algorithms):
+            # A bare key meant for some algorithms must not change what the others are scored by.
             owners = [group for group in owners if group != "welfare"]
         if len(owners) > 1:
             candidates = " or ".join(f"{group}.{key}" for group in owners)
@@ -123,6 +126,7 @@ def expand(catalog: Catalog, layers: Sequence[Sequence[Override]], label: str = 
     latest = {override.key: override for layer in layers for override in layer}
     groups = {group: latest[group] for group in GROUPS if group in latest}
     targets = {g: latest[f"{g}._target_"] for g in GROUPS if f"{g}._target_" in latest}
+    algos = groups["algo"].options(catalog.options("algo")) if "algo" in groups else []
     expansion = Expansion()
     for picked in product(*(o.options(catalog.options(g)) for g, o in groups.items())):
         chosen = dict(zip(groups, picked, strict=True))
@@ -136,7 +140,7 @@ def expand(catalog: Catalog, layers: Sequence[Sequence[Override]], label: str = 
         }
         for group, kind in classes.items():
             values[group] |= _left_out(group, kind, values[group])
-        choice = Choice(options, classes, chosen)
+        choice = Choice(options, classes, chosen, len(algos) > 1)
         expansion.choices.append(choice)
         expansion.used.update(
             override

@@ -25,6 +25,11 @@ def test_the_bare_key_is_the_algorithms_where_it_has_one_and_else_the_welfares(t
     assert welfare < same == protein
 
 
+def test_in_a_sweep_over_algorithms_the_bare_key_leaves_the_welfare_alone(cli, tmp_path):
+    cli("-m", *TREE, "algo=linear_q,plan", PROTEIN, f"out={tmp_path}/o")
+    assert len({row["bound"] for row in read_rows(tmp_path / "o" / "results.csv")}) == 1
+
+
 def test_weights_of_the_wrong_length_are_refused_before_training(tmp_path):
     with pytest.raises(UserError, match="has 2 values and the task has 6 objectives"):
         morlrun.run(*TREE, "algo=plan", "welfare.weights=[1,2]", out=tmp_path)
