@@ -148,7 +148,7 @@ def _split(text: str) -> list[str]:
             parts.append("")
         else:
             parts[-1] += token
-    return parts
+    return text.split(",") if depth else parts  # A bracket that never closes is only text.
 
 
 @cache

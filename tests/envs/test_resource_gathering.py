@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from pydantic import ValidationError
 
 from morlrun.envs.grid import Grid
+from morlrun.errors import UserError
 from tests.components import component
 
 MOVES = {"U": 0, "D": 1, "L": 2, "R": 3}
@@ -54,5 +54,5 @@ def test_the_map_can_be_changed():
     ],
 )
 def test_a_map_that_cannot_be_is_refused(settings, message):
-    with pytest.raises(ValidationError, match=message):
+    with pytest.raises(UserError, match=message):
         component("env", "rg", **settings)

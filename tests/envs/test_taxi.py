@@ -2,7 +2,6 @@ import itertools
 
 import numpy as np
 import pytest
-from pydantic import ValidationError
 
 from morlrun.envs.grid import Grid
 from morlrun.errors import UserError
@@ -61,7 +60,7 @@ def test_a_setting_replaces_only_its_part_of_the_layout():
     ],
 )
 def test_a_town_that_cannot_be_is_refused(settings, message):
-    with pytest.raises(ValidationError, match=message):
+    with pytest.raises(UserError, match=message):
         component("env", "taxi", **settings)
 
 
