@@ -44,9 +44,9 @@ class Schedule:
         return self.steps_to_train < max(min(UNUSED_SHARE * self.steps, FEWEST_EPOCH_STEPS), 1)
 
     def plan_checks(self, episodes: int, steps_each: float) -> None:
-        """Fix the size of a check, so that all are alike: none where two would not fit."""
+        """Fix the size of a check, so that all are alike: none where no episode fits."""
         allowed = CHECK_SHARE * self.steps / steps_each
-        self.check_episodes = max(int(min(episodes, allowed / FEWEST_CHECKS)), allowed >= 2)
+        self.check_episodes = max(int(min(episodes, allowed / FEWEST_CHECKS)), int(allowed >= 1))
         self.check_steps = self.check_episodes * steps_each
 
     @property

@@ -11,6 +11,7 @@ from pytest import approx
 from morlrun.algos.base import Training
 from morlrun.algos.deep.encoder import Inputs
 from morlrun.algos.deep.experience import collect
+from morlrun.algos.deep.schedule import CHECK_MARGIN
 from morlrun.algos.rollout import returns_of
 from morlrun.envs.model import TabularTask
 from morlrun.envs.stepping import TabularEpisodes
@@ -110,7 +111,9 @@ def test_steps_counts_every_step_and_is_never_passed(name, steps, keep_best, mon
     monkeypatch.setattr(TabularEpisodes, "step", counted)
     task, training = toy((0, 0, 0, 3, 0), (0, 1, 0, 0, 2), (0, 2, 1, 1, 1), horizon=9), Training(0)
     small(name, 1, steps=steps, keep_best=keep_best, updates=1).train(task, NASH, training)
-    assert 0.9 * steps <= sum(taken) == training.env_steps <= steps
+    # nsw_dqn checks two policies, and leaves a remainder that is too short for one more check.
+    one_check = CHECK_MARGIN * task.horizon * 2 * (name == "nsw_dqn")
+    assert steps - max(0.1 * steps, one_check) <= sum(taken) == training.env_steps <= steps
     assert training.curves["welfare"]
 
 
