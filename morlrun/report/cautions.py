@@ -7,7 +7,7 @@ import numpy as np
 from morlrun.report.rows import Row, finished, group, name_of, seed_values
 
 _NEAR = 0.95  # a bound that some policy has come this near cannot be far off
-_SAME_BUDGET = 1.1  # a budget may be rounded to whole episodes or batches
+_SAME_BUDGET = 1.25  # a learner may leave unused what is too little for a batch or a check
 _MOST_NAMES = 6
 
 
