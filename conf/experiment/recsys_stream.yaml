@@ -18,9 +18,10 @@ tables:
 figures:
   - {title: Welfare of a stream, kind: bars, x: label, y: welfare, panels: stock}
 claims:
-  - says: With no limit on stock, greedy has 1.5 times mf's welfare or more
+  - says: With no limit on stock, greedy has 1.5 times mf's welfare, and a tenth more than the untrained network
     value: {metric: welfare, where: {label: greedy, stock: [null]}}
     at_least: {metric: welfare, where: {label: mf, stock: [null]}, times: 1.5}
+    above: {metric: welfare, where: {label: untrained, stock: [null]}, times: 1.1}
   - says: MACA has 97% of greedy's welfare or more
     value: {metric: welfare, where: {label: MACA}}
     each: [stock]

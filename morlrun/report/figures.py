@@ -61,7 +61,7 @@ def _legend_key(kind: str, own: Look) -> Any:
     if kind == "bars":
         return Patch(facecolor=own.colour, hatch=own.hatch, alpha=0.8)
     marker = None if kind == "curves" else own.marker
-    return Line2D([], [], color=own.colour, marker=marker, linestyle=own.dashes)
+    return Line2D([], [], color=own.colour, marker=marker, markersize=4, linestyle=own.dashes)
 
 
 def draw(layout: FigureLayout, every_row: Sequence[Row]) -> Picture | None:

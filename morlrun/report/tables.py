@@ -18,6 +18,7 @@ from morlrun.report.rows import (
     group,
     labels_of,
     matching,
+    name_of,
     seed_values,
     select,
 )
@@ -128,9 +129,7 @@ def _ranks(cells: dict[Place, tuple[str, list[Row]]]) -> dict[Place, Literal["be
 def header_across(layout: TableLayout, across: Iterable[Key], names: Sequence[str]) -> list[str]:
     header = []
     for key in across:
-        value = as_text(key[0]) if key else ""
-        named = bool(key) and (not isinstance(key[0], str) or key[0][:1] in ("[", "{"))
-        top = f"{layout.columns}={value}" if named else value
+        top = name_of({layout.columns: key[0]}, [layout.columns]) if layout.columns else ""
         header += [f"{top} {name}".strip() if len(names) > 1 or not top else top for name in names]
     return header
 
@@ -140,13 +139,11 @@ def _label_marks(
 ) -> tuple[dict[tuple[str, int], str], list[str]]:
     """Marks by (row or column or cell, a result's id), and the notes that explain them."""
     marks: dict[tuple[str, int], str] = {}
-    notes = []
     letters = iter(ascii_lowercase)
     rows = [row for row in rows if "_labels" in row]
-    for label in labels_of(rows):
-        if all(label in row["_labels"] for row in rows):
-            notes.append(f"All results: {label}.")
-            continue
+    shared = [label for label in labels_of(rows) if all(label in row["_labels"] for row in rows)]
+    notes = [f"All results: {'; '.join(shared)}."] if shared else []
+    for label in (label for label in labels_of(rows) if label not in shared):
         mark = f" [{next(letters, '+')}]"
         notes.append(f"{mark.strip()} {label}.")
         uniform = (
@@ -165,7 +162,7 @@ def _label_marks(
 
 
 def _method_note(cells: Iterable[list[Row]], metrics: Sequence[str]) -> list[str]:
-    counts = {len({row["seed"] for row in rows if "seed" in row}) for rows in cells} - {0}
+    counts = {max(len(by_seed(rows, metric)) for metric in metrics) for rows in cells} - {0}
     if counts <= {1}:
         return ["One seed, so no interval."] if counts and "welfare_low" not in metrics else []
     seeds = f"{min(counts)} to {max(counts)}" if len(counts) > 1 else str(max(counts))
