@@ -116,7 +116,7 @@ class Stationary:
     def ceiling(self, pay: FloatArray, steps: int | IntArray, states: IntArray) -> FloatArray:
         """A proven bound on the value of `steps` steps from each of `states`, settled or not."""
         model, values = self._model, self.values
-        span, lowest = discounted_spans(model.task.gamma, steps), values[model.acting].min()
+        span, lowest = discounted_spans(model.task.gamma, steps), float(values[model.acting].min())
         lift = model.task.gamma**steps * (-lowest if not model.ends else max(-lowest, 0))
         lifted = values[states] + model.rise(pay, values) * span + lift
         lowered = values[states] - lowest + model.rise(pay, values - lowest) * span

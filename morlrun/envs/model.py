@@ -66,9 +66,12 @@ class TabularTask(Task):
         source, action, target = (np.asarray(a, np.int64) for a in (state, action, next_state))
         self.objectives, self.horizon, self.gamma = tuple(objectives), horizon, gamma
         self.starts: IntArray = np.atleast_1d(np.asarray(starts, np.int64))
-        odds = np.ones(len(self.starts)) if start_probability is None else start_probability
-        self.start_probability: FloatArray = np.asarray(odds, np.float64) / np.sum(odds)
-        self.n_states = int(max(source.max(), target.max(), self.starts.max(), n_states - 1)) + 1
+        given = np.ones(len(self.starts)) if start_probability is None else start_probability
+        odds = np.asarray(given, np.float64)
+        self.start_probability: FloatArray = odds / odds.sum()
+        self.n_states: int = max(
+            n_states, *(int(a.max()) + 1 for a in (source, target, self.starts))
+        )
         self.n_actions = int(action.max()) + 1
         n_pairs = self.n_states * self.n_actions
         require_model_fits(max(n_pairs, len(source)), len(objectives), "use a smaller task")

@@ -98,4 +98,4 @@ class Species(Simulator):
         for age in range(AGES):
             abalone[age] *= 1 - poached
         state[OTTERS] = otters
-        return (otters / OTTER_CAPACITY, abalone.sum()), False
+        return (otters / OTTER_CAPACITY, float(abalone.sum())), False

@@ -71,7 +71,7 @@ def gini(amounts: IntArray) -> float:
     """The mean difference of two amounts, over twice their mean: 0 if all are equal."""
     count = len(amounts)
     return float(
-        (2 * np.arange(count) + 1 - count) @ np.sort(amounts) / max(count * amounts.sum(), 1)
+        (2 * np.arange(count) + 1 - count) @ np.sort(amounts) / max(count * int(amounts.sum()), 1)
     )
 
 

@@ -92,7 +92,7 @@ def budget_notes(rows: list[Row], names: Sequence[str | None]) -> list[str]:
         budgets = sorted((seed_values(r, "env_steps").mean(), name_of(r[0], names)) for r in runs)
         (fewest, first), (most, last) = budgets[0], budgets[-1]
         if most / fewest > widest:
-            widest = most / fewest
+            widest = float(most / fewest)
             note = [
                 f"Budgets differ, as far as {fewest:,.0f} environment steps ({first}) against "
                 f"{most:,.0f} ({last}); steps=N gives every learner the same."

@@ -91,7 +91,7 @@ def _cell(rows: list[Row], metric: str, largest: float, with_share: bool) -> str
     mean = statistics.mean(values)
     size = abs(mean.value) if 0 < abs(mean.value) < largest / 100 else largest
     text = format_estimate(
-        mean, metric, seed_values(rows, "bound").mean() if metric == "gap" else size
+        mean, metric, float(seed_values(rows, "bound").mean()) if metric == "gap" else size
     )
     shown = with_share and metric == "welfare" and share is not None
     return f"{text} ({share:.1%})" if shown else text

@@ -152,6 +152,10 @@ def _unreached_rows(agent: Agent, task: NamedTask, reached: AnyArray) -> list[Ro
     actions = agent.policy.act(states, accrued, 0, task.mask[states], agent.rng)
     never = {"share": 1.0, "per_episode": 0.0}
     return [
-        {"state": _state(task, state), "action": _action(task, state, action), **never}
-        for state, action in zip(states, actions, strict=True)
+        {
+            "state": _state(task, states[at]),
+            "action": _action(task, states[at], actions[at]),
+            **never,
+        }
+        for at in range(len(states))
     ]

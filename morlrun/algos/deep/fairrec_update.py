@@ -191,7 +191,8 @@ class FairRecLearner(Learner):
             gained = served[rollout.row(t + 1, episode)] - before
             refused = 1 - gained.sum(axis=1)
         else:
-            gained, refused = rollout.reward[t, episode] / self.encoder.task.reward_scale, 0
+            gained = rollout.reward[t, episode] / self.encoder.task.reward_scale
+            refused = np.zeros(len(gained), gained.dtype)
         reward = fair_reward(before, gained, self._target_shares, self._bonus)
         self.replay.record(rollout, reward - refused)
 

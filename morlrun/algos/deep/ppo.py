@@ -55,7 +55,8 @@ class Ppo(PpoSettings):
                 due = training.env_steps * CURVE_POINTS // self.steps > progress * CURVE_POINTS
                 if returns and (due or steps_left() < count):
                     of_mean = float(welfare.value(np.mean(returns, axis=0)))
-                    training.log(welfare=welfare.value(returns).mean(), welfare_of_mean=of_mean)
+                    expected = float(welfare.value(returns).mean())
+                    training.log(welfare=expected, welfare_of_mean=of_mean)
                     returns = []
             del envs
             training.checkpoint(lambda: arrays_of(learner))

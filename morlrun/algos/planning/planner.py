@@ -96,7 +96,7 @@ class Planner:
 
         best = self._feedback()
         scores = simulator.scores(best, steps)
-        if not table and not _is_near(scores.mean(), ceiling):
+        if not table and not _is_near(float(scores.mean()), ceiling):
             table = self._grid()
         if table:
             searched = best._replace(table=table)

@@ -198,7 +198,7 @@ def spread_points(
     chance = np.bincount(task.starts, task.start_probability, task.n_states)
     roots = np.flatnonzero(chance * problem.expanded)
     outcomes = outcomes_by_state(task)[problem.expanded].sum()
-    points, candidates = empty(room + len(roots)), empty(breadth * outcomes)
+    points, candidates = empty(room + len(roots)), empty(int(breadth * outcomes))
     count = points.first[1] = len(roots)
     points.state[:count], points.accrued[:count] = roots, task.shift
     points.weight[:count] = chance[roots]

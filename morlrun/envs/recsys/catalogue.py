@@ -173,7 +173,8 @@ class ListTask(RecsysTask):
     def _embedded_actions(self, observation: AnyArray) -> IntArray:
         # Embeddings say how an item is rated and not whether it is chosen, so relevance preselects.
         users = observation[:, 0]
-        pool, chance = (part[users].reshape(len(users), -1) for part in (self._pool, self._chance))
+        pool = self._pool[users].reshape(len(users), -1)
+        chance = self._chance[users].reshape(pool.shape)
         order = np.argsort(np.where(pool >= 0, -chance, 0), kind="stable")
         return np.take_along_axis(pool, order[:, : SAMPLED_CANDIDATES + self.horizon], axis=1)
 

@@ -102,7 +102,7 @@ class Scoring:
         return np.asarray((accepted @ self._directions[progress.items])[:, 0])
 
     def metrics(self, progress: Progress) -> dict[str, float]:
-        accuracy = float(progress.accepted.sum() / max(progress.shown.sum(), 1))
+        accuracy = float(progress.accepted.sum() / max(int(progress.shown.sum()), 1))
         propfair = float(proportional_fairness(progress.counts, self.weights).mean())
         pooled = float(proportional_fairness(progress.counts.sum(axis=0), self.weights))
         greatest = greatest_fairness(self.weights)
