@@ -25,6 +25,7 @@ _LATEX = str.maketrans(
         "±": r"$\pm$",
     }
 )
+_CHARACTERS_IN_A_COLUMN = 70  # a wider table spans both columns of a paper
 _RANK_MARKS = {"best": r"\textbf{%s}", "tied": r"\underline{%s}", None: "%s"}
 _RANKS_NOTE = "Bold: the best on its task. Underlined: tied with it in a paired t-test at 5%."
 
@@ -59,8 +60,10 @@ def latex(table: Table, label: str) -> str:
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
     ranked = [_RANKS_NOTE] if table.ranks else []
     caption = latex_text(" ".join([f"{table.title}.", *table.notes, *ranked]))
+    widths = (max(map(len, column)) for column in zip(table.header, *table.rows, strict=True))
+    kind = "table*" if sum(widths) > _CHARACTERS_IN_A_COLUMN else "table"
     lines = [
-        r"\begin{table}[htbp]",
+        rf"\begin{{{kind}}}[htbp]",
         r"\centering",
         rf"\caption{{{caption}}}",
         rf"\label{{tab:{label}}}",
@@ -72,7 +75,7 @@ def latex(table: Table, label: str) -> str:
         *(line(cells, row) for row, cells in enumerate(table.rows)),
         r"\bottomrule",
         r"\end{tabular}}",
-        r"\end{table}",
+        rf"\end{{{kind}}}",
     ]
     return "\n".join(lines) + "\n"
 

@@ -141,7 +141,10 @@ def curves(axes: Axes, layout: FigureLayout, panel: Panel) -> None:
         mean, margin = np.transpose([statistics.mean(at_step) for at_step in values.T])
         axes.plot(steps, mean, marker="o" * (len(steps) == 1), **series.line)
         band: dict[str, Any] = {"color": series.look.colour, "alpha": 0.2, "linewidth": 0}
-        axes.fill_between(steps, mean - margin, mean + margin, **band)
+        low = mean - margin
+        if layout.log_y:  # which has no place for a band that reaches below 0
+            low = np.where(low > 0, low, values.min(axis=0))
+        axes.fill_between(steps, low, mean + margin, **band)
     if not layout.log_x:
         axes.ticklabel_format(axis="x", scilimits=(-4, 4))
     _name_axes(axes, panel, "environment steps", layout.y)
