@@ -24,12 +24,6 @@ class Components(NamedTuple):
     """The most outcomes per state that stay within a component whose rewards differ."""
 
 
-def pair_of_outcomes(task: TabularTask) -> IntArray:
-    """`[outcomes]`: `state * n_actions + action`."""
-    counts = np.diff(task.transitions.offsets)
-    return np.repeat(np.arange(len(counts)), counts)
-
-
 def outcomes_by_state(task: TabularTask) -> IntArray:
     """`[states]`: how many its actions have together."""
     return np.diff(task.transitions.offsets[:: task.n_actions])
@@ -38,7 +32,7 @@ def outcomes_by_state(task: TabularTask) -> IntArray:
 def _graph(task: TabularTask, used: BoolArray) -> csr_array:
     """The edges of the `used` outcomes that go on. One node more leads to the starts."""
     used = used & ~task.transitions.terminal
-    source = pair_of_outcomes(task)[used] // task.n_actions
+    source = task.transitions.pairs()[used] // task.n_actions
     source = np.append(source, np.full(len(task.starts), task.n_states))
     target = np.append(task.transitions.next_state[used], task.starts)
     size = task.n_states + 1
@@ -65,7 +59,7 @@ def components(task: TabularTask) -> Components:
     _, next_state, _, reward, terminal = task.transitions
     graph = _graph(task, np.ones_like(terminal))
     label, reached = _labels(graph), _reached(graph, task.n_states)
-    source = pair_of_outcomes(task) // task.n_actions
+    source = task.transitions.pairs() // task.n_actions
     own, count = label[source], task.n_states + 1
     inside = reached[source] & ~terminal & (label[next_state] == own)
     staying = np.bincount(own[inside], minlength=count)
@@ -85,7 +79,7 @@ def end_components(task: TabularTask) -> tuple[IntArray, BoolArray]:
     Gives each state's set `[states]`, or -1, and the actions `[states, actions]` that stay in it.
     """
     _, next_state, _, _, terminal = task.transitions
-    pair = pair_of_outcomes(task)
+    pair = task.transitions.pairs()
     stays = (task.mask & reachable(task)[:, None]).ravel()
     for _ in range(2 + _PEELING_BUDGET // len(pair)):
         label = _labels(_graph(task, stays[pair]))
@@ -110,7 +104,7 @@ class Subtask(TabularTask):
         self, task: TabularTask, allowed: BoolArray, start: int, t: int, accrued: FloatArray
     ) -> None:
         _, next_state, probability, reward, terminal = task.transitions
-        pair = pair_of_outcomes(task)
+        pair = task.transitions.pairs()
         kept = allowed.ravel()[pair]
         state, action = np.divmod(pair[kept], task.n_actions)
         self.states: IntArray = np.flatnonzero(allowed.any(axis=1))

@@ -148,7 +148,7 @@ def relax(
         proof = last if last.ceiling < proof.ceiling else proof
 
     ceiling, cut = proof
-    certain = task.deterministic and len(task.starts) == 1 and not responder.form.raised.any()
+    certain = task.certain and not responder.form.raised.any()
     best_played = welfare.value(master.columns).max(initial=-np.inf) if certain else -np.inf
     reached = bool(best_played >= ceiling - _ROUNDING * abs(ceiling))
     return Relaxation(float(ceiling), (linear and swept) or reached, cut)

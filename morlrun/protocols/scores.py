@@ -45,7 +45,7 @@ def passes_bound(task: Task, scores: FloatArray, bound: Bound | None) -> bool:
     count, mean = len(scores), float(scores.mean())
     size = max(abs(mean), abs(bound.value))
     error = float(scores.std(ddof=1)) / count**0.5 if count > 1 else 0.0
-    if not (isinstance(task, TabularTask) and task.deterministic and len(task.starts) == 1):
+    if not (isinstance(task, TabularTask) and task.certain):
         # A sample can miss a rare outcome altogether, and then shows no spread.
         error = max(error, size / count)
     return mean - bound.value > STANDARD_ERRORS * error + RELATIVE_TOLERANCE * size
