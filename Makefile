@@ -29,6 +29,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 bench: setup
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[mujoco]"
 	$(BIN)/pytest -q tests/benchmarks $(ARGS)
 
 # Every experiment runs, even after one has failed. The kept tables and figures came from git, and

@@ -13,5 +13,6 @@ gae_lambda: 1.0  # the whole return
 clip: 0.2  # unused with one gradient step
 temperature: 0.1  # the entropy weight, against advantages of unit size; it falls to 0
 critic: false  # true subtracts a learned baseline
+paired: true  # episodes run in pairs from one seed, so that luck can be told from skill
 weight_rate: 0.0  # unused under criterion=episode
 greedy: null  # true takes the best action, false samples; null tries both at the end

@@ -14,7 +14,9 @@ def record():
             at_least is not None and value < at_least
         )
         limits = {"at most": at_most, "at least": at_least}
-        target = ", ".join(f"{word} {limit:g}" for word, limit in limits.items() if limit)
+        target = ", ".join(
+            f"{word} {limit:g}" for word, limit in limits.items() if limit is not None
+        )
         shown = format(value, ",.0f" if value >= 1000 else ".3g")
         FIGURES.append(f"| {name} | {shown} {unit} | {target}{' MISSED' if missed else ''} |")
         if missed:

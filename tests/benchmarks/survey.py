@@ -1,6 +1,6 @@
 """Every MO-Gymnasium task under `welfare=ggf`, as the table of docs/environments/survey.md.
 
-Run `python -m tests.benchmarks.survey STEPS [ID ...]`. `make bench` does not, as it takes long.
+Run `python -m tests.benchmarks.survey [ID ...]`. `make bench` does not, as it takes long.
 """
 
 import sys
@@ -15,39 +15,40 @@ from morlrun.errors import UserError
 from tests.components import component
 
 GGF = component("welfare", "ggf")
-EPISODES, CONTINUOUS_EPISODES = 30, 6
-# Their simulators are so slow that they only get enough steps to show that they run.
-SLOW, SLOW_STEPS, SLOW_HORIZON = "highway", 64, 4
+# Steps, evaluation episodes and the horizon, by how slow a simulator is.
+QUICK, PHYSICS, HIGHWAY = (100_000, 200, None), (30_000, 10, None), (1500, 20, 20)
+MARGIN = 3  # standard errors
 
 
-def scores(task, algo, **settings):
-    policy, rng = (
-        component("algo", algo, **settings).train(task, GGF, Training(0)),
-        np.random.default_rng(1),
+def row(name):
+    entry = str(gymnasium.spec(name).entry_point)
+    steps, count, horizon = (
+        HIGHWAY if "highway" in entry else PHYSICS if "mujoco" in entry else QUICK
     )
-    count = EPISODES if task.action_box is None else CONTINUOUS_EPISODES
-    return GGF.value(returns_of(policy, task, task.start(count, rng), rng))
-
-
-def row(name, steps):
     try:
-        slow = SLOW in name
-        task = component("env", "gym", id=name, horizon=SLOW_HORIZON if slow else None).build(0)
+        task = component("env", "gym", id=name, horizon=horizon).build(0)
     except UserError as error:
-        return f"| `{name}` | refused: {error} | | | | |"
-    steps = SLOW_STEPS if slow else steps
-    learned, random = scores(task, "ppo", steps=steps), scores(task, "random")
-    error = np.sqrt((learned.var(ddof=1) + random.var(ddof=1)) / len(random))
-    verdict = "yes" if learned.mean() - random.mean() > 3 * error else "no"
-    actions = "continuous" if task.action_box else "discrete"
-    means = f"{learned.mean():.3g} | {random.mean():.3g}"
-    return f"| `{name}` | {actions} | {steps:,} | {means} | {verdict} |"
+        return f"| `{name}` | refused: {error} | | | | | |"
+
+    def scores(algo, **settings):
+        policy = component("algo", algo, **settings).train(task, GGF, Training(0))
+        rng = np.random.default_rng(1)
+        return GGF.value(returns_of(policy, task, task.start(count, rng), rng))
+
+    random = scores("random")
+    for learner in ("ppo",) if task.action_box else ("ppo", "nsw_dqn"):
+        learned = scores(learner, steps=steps)
+        error = np.sqrt((learned.var(ddof=1) + random.var(ddof=1)) / count)
+        if better := learned.mean() - random.mean() > MARGIN * error:
+            break
+    cells = [f"`{name}`", "continuous" if task.action_box else "discrete", f"{steps:,}"]
+    cells += [f"`{learner}`", f"{learned.mean():,.4g}", f"{random.mean():,.4g}"]
+    return f"| {' | '.join(cells)} | {'yes' if better else 'no'} |"
 
 
 if __name__ == "__main__":
-    steps, *names = sys.argv[1:]
     shipped = [
         n for n, spec in gymnasium.registry.items() if "mo_gymnasium" in str(spec.entry_point)
     ]
-    for name in names or sorted(shipped):
-        print(row(name, int(steps)), flush=True)
+    for name in sys.argv[1:] or sorted(shipped):
+        print(row(name), flush=True)

@@ -1,10 +1,12 @@
 """A batch of environments in which a new episode begins as soon as one is over."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from morlrun.algos.deep.encoder import States
+from morlrun.algos.deep.paired_episodes import PairedEpisodes
 from morlrun.arrays import AnyArray, BoolArray, FloatArray
 from morlrun.envs.base import Task
 
@@ -20,22 +22,29 @@ class Outcome(NamedTuple):
 
 
 class AutoReset:
-    """With `together`, or where episodes cannot restart singly, they wait for one another."""
+    """With `together`, or where episodes cannot restart singly, they wait for one another.
 
-    def __init__(self, task: Task, count: int, rng: np.random.Generator, together: bool) -> None:
+    With `paired`, they are `PairedEpisodes`.
+    """
+
+    def __init__(
+        self, task: Task, count: int, rng: np.random.Generator, together: bool, paired: bool
+    ) -> None:
         self._task, self._count, self._rng, self._together = task, count, rng, together
-        self._shift = task.shift
+        self._shift, self._paired = task.shift, paired
         self._start()
 
     def _start(self) -> None:
         count, horizon = self._count, self._task.horizon
-        self._episodes = episodes = self._task.start(count, self._rng)
+        seeds = count // 2 if self._paired else count
+        start = partial(PairedEpisodes, self._task) if self._paired else self._task.start
+        self._episodes = episodes = start(seeds, self._rng)
         self._together = self._together or not episodes.restartable
         accrued, t = np.tile(self._shift, (count, 1)), np.zeros(count, np.int64)
         self.states = States(episodes.observation, episodes.mask, accrued, t)
         self.live = np.ones(count, np.bool_)
         # First episodes of unequal length keep each batch from holding one phase of the task only.
-        staggered = -(-horizon * np.arange(1, count + 1) // count)
+        staggered = -(-horizon * (np.arange(count) % seeds + 1) // seeds)
         self._limit = np.full(count, horizon) if self._together else staggered
 
     def step(self, actions: AnyArray) -> tuple[Outcome, States]:

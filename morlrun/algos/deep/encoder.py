@@ -62,6 +62,8 @@ class ObservationEncoder:
         self.steps = min(task.horizon, max_steps)
         self.timed = task.horizon <= max_steps
         """Whether training reaches the horizon. If not, inputs that grow with time are left out."""
+        self._shift = task.shift
+        self._centring = np.eye(self.n_objectives) - 1 / self.n_objectives  # takes off the mean
         probe = task.start(1, np.random.default_rng(0))
         self.example = States(probe.observation, probe.mask, task.shift[None], np.zeros(1, int))
         inputs, _ = self(self.example)
@@ -74,19 +76,18 @@ class ObservationEncoder:
     def __call__(self, states: States) -> tuple[Inputs, IntArray | None]:
         """The inputs, and `Features.actions`."""
         features = self.task.features(states.observation, states.mask)
-        earned = (states.accrued - self.task.shift) / self.task.reward_scale
-        parts = [features.context, np.tanh((earned - earned.mean(axis=1, keepdims=True)) / 2)]
+        earned = (states.accrued - self._shift) / self.task.reward_scale
+        parts = [features.context, np.tanh(earned @ self._centring / 2)]
         if self.timed:
             left = (self.task.horizon - states.t)[:, None]
             size = np.sign(earned) * np.log1p(np.abs(earned))
             parts += [size, 2 * left / self.task.horizon - 1, 2 / (1 + left)]
         else:
             # The objectives' ratios decide what is fair next, however much has accrued.
-            size = np.arcsinh(earned)
-            parts.append(size - size.mean(axis=1, keepdims=True))
+            parts.append(np.arcsinh(earned) @ self._centring)
         inputs = Inputs(
             torch.as_tensor(features.codes.astype(np.int64), device=self.device),
-            self.tensor(np.concatenate(parts, axis=1, dtype=np.float32)),
+            torch.as_tensor(np.concatenate(parts, axis=1, dtype=np.float32), device=self.device),
             torch.as_tensor(features.mask.copy(), device=self.device),
             None if features.candidates is None else self.tensor(features.candidates),
         )

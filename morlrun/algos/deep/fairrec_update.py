@@ -84,7 +84,7 @@ class StateNetwork(nn.Module):
             self.query = random_weights(rng, QUERY_BOUND, STATUS_WIDTH)
 
     def forward(self, view: View) -> Tensor:
-        parts = [self.encoder(view.inputs)[0], self.status(view.shares)[0].relu()]
+        parts = [self.encoder(view.inputs)[0].relu(), self.status(view.shares)[0].relu()]
         if self.attends:
             present = view.groups > 0
             items = view.recent + nn.functional.embedding(view.groups, self.group_embedding)

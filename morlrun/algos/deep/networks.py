@@ -5,6 +5,7 @@ global one is never touched and every device starts from the same numbers. Input
 with `[members, ...]` give each member its own states.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -47,11 +48,12 @@ class Linear(nn.Module):
         self.bias = nn.Parameter(torch.zeros(members, 1, outputs))
 
     def forward(self, values: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, values.expand(len(self.bias), -1, -1), self.weight)
+        bias = self.bias
+        return torch.baddbmm(bias, values.expand(bias.shape[0], -1, -1), self.weight)
 
 
 class InputLayer(nn.Module):
-    """The first layer: a state's context, plus an embedding of each of its codes."""
+    """The first layer, before its activation: the context, plus an embedding of each code."""
 
     def __init__(self, members: int, spec: NetworkSpec) -> None:
         super().__init__()
@@ -71,21 +73,24 @@ class InputLayer(nn.Module):
                 own = inputs.codes * members + member
                 encoded = encoded + nn.functional.embedding(own, self.codes.view(-1, width)).sum(2)
             else:
-                embedded = nn.functional.embedding(inputs.codes, self.codes).sum(dim=1)
+                embedded = nn.functional.embedding_bag(inputs.codes, self.codes, mode="sum")
                 encoded = encoded + embedded.view(count, members, width).transpose(0, 1)
-        return encoded.relu_()
+        return encoded
 
 
 class Trunk(nn.Module):
     """The encoder and one hidden layer."""
 
-    def __init__(self, members: int, spec: NetworkSpec) -> None:
+    def __init__(
+        self, members: int, spec: NetworkSpec, activation: Callable[[Tensor], Tensor] = torch.relu_
+    ) -> None:
         super().__init__()
+        self._activation = activation
         self.encoder = InputLayer(members, spec)
         self.hidden = Linear(members, spec.embedding, spec.hidden, spec.rng)
 
     def forward(self, inputs: Inputs) -> Tensor:
-        return torch.relu_(self.hidden(self.encoder(inputs)))
+        return self._activation(self.hidden(self._activation(self.encoder(inputs))))
 
 
 class CandidateHead(nn.Module):

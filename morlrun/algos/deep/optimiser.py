@@ -1,8 +1,9 @@
 """Gradient steps and target networks."""
 
 import copy
+import math
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -29,10 +30,10 @@ class Adam(nn.Module):
 
     def step(self, loss: Tensor, learning_rate: float) -> None:
         """Descend `loss`, which must depend on every parameter."""
-        if not loss.isfinite():
+        if not math.isfinite(loss.item()):
             raise DivergedError(f"training diverged: the loss is {loss:g}; lower learning_rate")
         gradients = torch.autograd.grad(loss, self._trained)
-        state = list(self.buffers())
+        state = cast("list[Tensor]", list(self._buffers.values()))
         with torch.no_grad():
             adam(
                 self._trained,

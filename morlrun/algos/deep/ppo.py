@@ -4,10 +4,12 @@ The update is in `ppo_update.py`.
 """
 
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from morlrun.algos.base import Policy, Training
+from morlrun.algos.deep.action_scale import search_scale
 from morlrun.algos.deep.ppo_settings import PpoSettings
 from morlrun.algos.rollout import play
 from morlrun.arrays import NamedArrays
@@ -18,8 +20,10 @@ CURVE_POINTS = 50
 # A checkpoint cannot hold a running episode, so all restart at one: rarely, and by counted steps.
 HORIZONS_A_CHECKPOINT, FEWEST_STEPS_A_CHECKPOINT = 4, 512
 CHECK_SHARE = 0.05  # of `steps`, at most, for choosing between the best action and sampling
+SEARCH_SHARE = 0.1  # of `steps`, at most, for the scale of actions without two limits
 CHECK_MARGIN = 1.2  # as those episodes may be longer than the mean
 FEWEST_CHECKS, MOST_CHECKS = 4, 128  # episodes of each
+LONGEST_CHECK = 1000  # steps of one; more short episodes judge better than a few long ones
 
 
 class Ppo(PpoSettings):
@@ -35,14 +39,18 @@ class Ppo(PpoSettings):
         learner = PpoLearner(self, task, welfare, weights_rng, training.device)
         if training.restored is not None:
             restore(learner, training.restored)
+        elif task.action_box is not None:
+            scale = search_scale(task, welfare, training, int(SEARCH_SHARE * self.steps))
+            learner.actor.scale.copy_(learner.actor.encoder.tensor(scale))
 
         def steps_left() -> int:
-            reserved = 2 * self._n_checks(learner.mean_length) * learner.mean_length
+            length = min(learner.mean_length, LONGEST_CHECK)
+            reserved = 2 * self._n_checks(length) * length
             return self.steps - training.env_steps - int(CHECK_MARGIN * reserved)
 
         period = count * max(HORIZONS_A_CHECKPOINT * task.horizon, FEWEST_STEPS_A_CHECKPOINT)
         while steps_left() >= count:
-            envs = AutoReset(task, count, rng, together=self.rollout_steps is None)
+            envs = AutoReset(task, count, rng, self.rollout_steps is None, self.pairs_envs())
             checkpoint_at, returns = training.env_steps + period, []
             while steps_left() >= count and training.env_steps < checkpoint_at:
                 progress = training.env_steps / self.steps
@@ -74,18 +82,19 @@ class Ppo(PpoSettings):
         self, task: Task, welfare: Welfare, weights: NamedArrays, length: float, training: Training
     ) -> bool:
         """Whether the best action beats sampling: it is more precise, but can circle for ever."""
-        count, seed = self._n_checks(length), training.rng.integers(2**63)
+        count, seed = self._n_checks(min(length, LONGEST_CHECK)), training.rng.integers(2**63)
         if count == 0:
             return self.criterion == "episode" if self.greedy is None else self.greedy
+        limit = min(task.horizon, LONGEST_CHECK)
         budget, scores = (self.steps - training.env_steps) // 2, []
         for greedy in (True, False):
             policy = self.load(task, welfare, weights | {"greedy": np.array([greedy])})
             episodes = task.start(count, np.random.default_rng(seed), "validation")
             returns, whole = task.shift[None], False
-            for step in play(policy, task, episodes, training.rng, budget):
+            for step in islice(play(policy, task, episodes, training.rng, budget), limit):
                 training.advance(int(step.live.sum()), 1)
                 returns = step.accrued
-                whole = step.t + 1 == task.horizon or bool(episodes.finished.all())
+                whole = step.t + 1 == limit or bool(episodes.finished.all())
             judged = returns if self.criterion == "episode" else returns.mean(axis=0)
             scores.append((whole, float(welfare.value(judged).mean())))
         return scores[0] >= scores[1]

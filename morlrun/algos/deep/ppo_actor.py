@@ -5,12 +5,12 @@ import torch
 from torch import Tensor, nn
 
 from morlrun.algos.base import Policy
+from morlrun.algos.deep.action_scale import into_box
 from morlrun.algos.deep.encoder import Inputs, ObservationEncoder, States, actions_of, choose_device
 from morlrun.algos.deep.experience import choose_candidates, require_no_nan
 from morlrun.algos.deep.networks import (
     FORBIDDEN,
     OUTPUT_GAIN,
-    CandidateHead,
     Linear,
     NetworkSpec,
     Trunk,
@@ -18,34 +18,18 @@ from morlrun.algos.deep.networks import (
     restore,
 )
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, NamedArrays
-from morlrun.envs.base import ActionBox, Task
+from morlrun.envs.base import Task
 
-FIRST_LOG_STD = -0.5
-CENTRE_COST = 0.1
+STD_RATE = 3.0  # how much faster than a weight the Gaussian's log-deviation moves
+CENTRE_COST = 0.05
 SMALLEST_STD = 0.02  # of an input, so that a nearly constant one is not blown up
 LARGEST_INPUT = 5.0  # in standard deviations
-LARGEST_RAW_ACTION = 10.0  # e^20 in an unbounded box
-
-
-def into_box(raw: FloatArray, box: ActionBox) -> FloatArray:
-    """Actions from numbers of about unit size. -1 and 1 are the limits where there are two.
-
-    An open side has no scale to go by, so it is searched on a logarithmic one.
-    """
-    below, above = np.isfinite(box.low), np.isfinite(box.high)
-    low, high = np.where(below, box.low, 0), np.where(above, box.high, 0)
-    between = low + (high - low) * (raw.clip(-1, 1) + 1) / 2
-    if below.all() and above.all():
-        return np.asarray(between)
-    size = np.exp(2 * raw.clip(-LARGEST_RAW_ACTION, LARGEST_RAW_ACTION))
-    sides = [between, low + size, high - size]
-    return np.asarray(np.select([below & above, below, above], sides, (size - 1 / size) / 2))
 
 
 class PpoActor(nn.Module):
     """A softmax over the candidates, or a Gaussian over raw continuous actions."""
 
-    open_sided: Tensor
+    scale: Tensor
     seen: Tensor
     mean: Tensor
     std: Tensor
@@ -56,14 +40,14 @@ class PpoActor(nn.Module):
         super().__init__()
         self.encoder = encoder = ObservationEncoder(task, task.horizon, choose_device(device))
         self._sees_accrued, self._box = sees_accrued, task.action_box
-        self.spec = spec = NetworkSpec(encoder, hidden, hidden, rng)
-        self.trunk = Trunk(1, spec)
-        if self._box is None:
-            self.head = CandidateHead(1, 1, spec)
-        else:
-            self.centre = Linear(1, hidden, len(self._box.low), rng, OUTPUT_GAIN)
-            self.log_std = nn.Parameter(torch.full((len(self._box.low),), FIRST_LOG_STD))
-            self.register_buffer("open_sided", torch.tensor(np.isinf(self._box).any(axis=0)))
+        spec = NetworkSpec(encoder, hidden, hidden, rng)
+        # Tanh learns continuous control better, and ReLU takes a third less time.
+        self.trunk = Trunk(1, spec, torch.relu_ if self._box is None else torch.tanh_)
+        width = encoder.choice_width if self._box is None else len(self._box.low)
+        self.head = Linear(1, hidden, width, rng, OUTPUT_GAIN)
+        if self._box is not None:
+            self.spread = nn.Parameter(torch.zeros(width))
+            self.register_buffer("scale", torch.ones(width))
         self.register_buffer("seen", torch.zeros(()))
         self.register_buffer("mean", torch.zeros(encoder.context_width))
         self.register_buffer("std", torch.ones(encoder.context_width))
@@ -76,7 +60,7 @@ class PpoActor(nn.Module):
         return inputs, shortlist
 
     def standardised(self, inputs: Inputs) -> Inputs:
-        context = ((inputs.context - self.mean) / self.std).clamp(-LARGEST_INPUT, LARGEST_INPUT)
+        context = (inputs.context - self.mean).div_(self.std).clamp_(-LARGEST_INPUT, LARGEST_INPUT)
         return Inputs(inputs.codes, context, inputs.mask, inputs.candidates)
 
     def track(self, context: Tensor) -> None:
@@ -87,47 +71,46 @@ class PpoActor(nn.Module):
         variance += share * (1 - share) * (mean - self.mean) ** 2
         self.mean, self.std = self.mean.lerp(mean, share), variance.sqrt().clamp(min=SMALLEST_STD)
 
-    def forward(self, inputs: Inputs) -> Tensor:
-        """Logits `[states, candidates]`, or the Gaussian's centre `[states, width]`."""
+    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """The last hidden layer, which the critic shares, and the distribution of actions.
+
+        That is logits `[states, candidates]`, or the Gaussian's centre `[states, width]`.
+        """
         hidden = self.trunk(inputs)
-        if self._box is None:
-            logits: Tensor = self.head(hidden, inputs)[0, :, 0]
-            return logits.where(inputs.mask, FORBIDDEN)
-        centre: Tensor = self.centre(hidden)[0]
-        return centre
+        output: Tensor = self.head(hidden).squeeze(0)
+        if inputs.candidates is not None:
+            output = torch.einsum("sw,saw->sa", output, inputs.candidates)
+        return hidden, output.where(inputs.mask, FORBIDDEN) if self._box is None else output
 
     def act(
         self, states: States, rng: np.random.Generator | None
     ) -> tuple[Inputs, AnyArray, AnyArray]:
         """The inputs, the network's choices and the task's actions; the best ones without `rng`."""
         inputs, shortlist = self.encode(states)
-        output = self.forward(self.standardised(inputs))
+        _, output = self.forward(self.standardised(inputs))
         if self._box is None:
             chosen = choose_candidates(output, rng)
             return inputs, chosen, actions_of(chosen, shortlist)
         raw = require_no_nan(output)
         if rng is not None:
-            raw = raw + self.log_std.exp().cpu().numpy() * rng.standard_normal(
-                raw.shape, np.float32
-            )
-        return inputs, raw, into_box(raw, self._box)
+            std = np.exp(STD_RATE * self.spread.numpy(force=True))
+            raw = raw + std * rng.standard_normal(raw.shape, np.float32)
+        return inputs, raw, into_box(raw, self._box, self.scale.numpy(force=True))
 
-    def log_probability(self, inputs: Inputs, chosen: Tensor) -> tuple[Tensor, Tensor]:
+    def log_probability(self, output: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
         """Of each choice `[states]`, up to a constant, and a bonus that keeps the policy trying.
 
-        That is the entropy, which lets an open side of a box find its scale. Between two limits it
-        would only blur the actions, so there the centre is drawn back from where all are clipped.
+        That is the entropy. It would only blur continuous actions, so their centre is instead
+        drawn back from where all are clipped.
         """
-        output = self.forward(inputs)
         if self._box is None:
             # torch's softmax is several times slower along a short last axis.
             log_policy = output.T.contiguous().log_softmax(dim=0)
             entropy = -(log_policy.exp() * log_policy).sum() / len(chosen)
             return log_policy.gather(0, chosen[None])[0], entropy
-        deviations = (chosen - output) * (-self.log_std).exp()
-        log_density = -deviations.square().sum(dim=1) / 2 - self.log_std.sum()
-        bonus = self.log_std.where(self.open_sided, -CENTRE_COST * output.square().mean(dim=0))
-        return log_density, bonus.mean()
+        log_std = STD_RATE * self.spread
+        squares = (chosen - output).square() @ (-2 * log_std).exp()
+        return -squares / 2 - log_std.sum(), -CENTRE_COST * output.square().mean()
 
 
 class PpoPolicy(Policy):

@@ -12,9 +12,10 @@ from morlrun.limits import require_memory
 from morlrun.settings import Discount, Probability
 from morlrun.welfare.base import Welfare
 
-BATCHES = 240  # `envs=null` aims at this many in a training
+BATCHES = 120  # `envs=null` aims at this many in a training
 FEWEST_ENVS, MOST_ENVS = 8, 256
-REPLAYED_STEPS, MOST_PASSES = 4_000_000, 4  # for `passes=null`
+REPLAYED_STEPS, MOST_PASSES = 2_000_000, 4  # for `passes=null`; twice as many if continuous
+NEAR_DISCOUNT, FAR_DISCOUNT, HORIZONS_FOR_FAR = 0.99, 0.999, 2000  # for `discount=null`
 _BYTES_A_NUMBER = 36  # a float32 weight or activation, with its gradient, moments and copies
 
 
@@ -30,11 +31,12 @@ class PpoSettings(Algorithm):
     minibatches: Count
     hidden: Width
     learning_rate: Share
-    discount: Discount
+    discount: Discount | None
     gae_lambda: Probability
     clip: Share
     temperature: Strength
     critic: bool
+    paired: bool
     weight_rate: Strength
     greedy: bool | None
 
@@ -44,9 +46,18 @@ class PpoSettings(Algorithm):
         wanted = self.steps // (BATCHES * self.rollout_steps)
         return min(max(wanted - wanted % FEWEST_ENVS, FEWEST_ENVS), MOST_ENVS, self.steps)
 
-    def n_passes(self) -> int:
+    def n_passes(self, task: Task) -> int:
         """Where steps are plentiful, a new one is cheaper and better than another pass."""
-        return self.passes or min(max(round(REPLAYED_STEPS / self.steps), 1), MOST_PASSES)
+        replayed = REPLAYED_STEPS * (1 if task.action_box is None else 2)
+        return self.passes or min(max(round(replayed / self.steps), 1), MOST_PASSES)
+
+    def pairs_envs(self) -> bool:
+        return self.paired and self.n_envs() % 2 == 0
+
+    def critic_discount(self, task: Task) -> float:
+        """A discount favours early rewards, but without one a critic needs many whole episodes."""
+        far = self.steps >= HORIZONS_FOR_FAR * task.horizon
+        return self.discount or (FAR_DISCOUNT if far else NEAR_DISCOUNT)
 
     def check(self, task: Task, welfare: Welfare) -> None:
         batch = min(self.n_envs() * (self.rollout_steps or task.horizon), self.steps)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from morlrun.algos.deep.auto_reset import AutoReset, Outcome
 from morlrun.algos.deep.encoder import Inputs, States
-from morlrun.algos.deep.networks import StateCritic
+from morlrun.algos.deep.networks import OUTPUT_GAIN, Linear
 from morlrun.algos.deep.optimiser import Adam
 from morlrun.algos.deep.ppo_actor import PpoActor
 from morlrun.algos.deep.ppo_settings import PpoSettings
@@ -26,6 +26,7 @@ UNIT_RATE = 0.05  # how quickly the critic's unit follows the size of the return
 MEAN_RATE = 0.3  # how quickly the estimates of the mean return and length follow a batch
 WEIGHT_ENTROPY = 0.02  # pulls max-min weights towards equal, in units of the mean return
 LOOK_AHEAD = 10  # steps of those weights; without it, they and the policy chase each other
+CRITIC_WEIGHT = 0.5  # of its loss, in the layers that it shares with the actor
 TINY = 1e-30
 
 
@@ -40,6 +41,17 @@ def gae(errors: FloatArray, stopped: BoolArray, decay: float) -> FloatArray:
 def clipped_loss(log_ratio: Tensor, advantage: Tensor, clip: float) -> Tensor:
     ratio = log_ratio.exp()
     return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
+
+
+def less_partners(advantages: FloatArray) -> FloatArray:
+    """Advantages `[steps, envs]`, less what those of their `PairedEpisodes` partners explain.
+
+    A partner shares the luck but not the action, so this removes noise and adds no bias (Mao et
+    al., 2019). Where the two have drifted apart, the fitted slope is 0.
+    """
+    partners = np.roll(advantages, advantages.shape[1] // 2, axis=1)
+    slope = np.vdot(advantages, partners) / (np.vdot(partners, partners) + TINY)
+    return np.asarray(advantages - max(slope, 0) * partners)
 
 
 def mirror_descent(weights: FloatArray, returns: FloatArray, rate: float) -> FloatArray:
@@ -80,7 +92,9 @@ class PpoLearner(nn.Module):
         self.by_episode, objectives = settings.criterion == "episode", len(task.objectives)
         self.actor = PpoActor(task, settings.hidden, self.by_episode, rng, device)
         outputs = 1 if self.by_episode else objectives
-        self.critic = StateCritic(1, outputs, self.actor.spec) if settings.critic else None
+        self.critic = (
+            Linear(1, settings.hidden, outputs, rng, OUTPUT_GAIN) if settings.critic else None
+        )
         self.optimiser = Adam(self.parameters())
         self.to(self.actor.encoder.device)
         # These stay on the CPU, where numpy changes them in place. 0 is "not yet measured".
@@ -150,27 +164,29 @@ class PpoLearner(nn.Module):
         )
 
     @torch.no_grad()
-    def advantages(self, batch: Batch, inputs: Inputs) -> tuple[FloatArray, FloatArray]:
+    def advantages(self, batch: Batch, hidden: Tensor) -> tuple[FloatArray, FloatArray]:
         """The advantage `[live steps]`, and the critic's target `[live steps, k]` in its unit."""
         settings, outcomes, rewards = self.settings, batch.outcomes, self.rewards(batch)
         live, stopped, unit = outcomes.live, outcomes.ended | outcomes.cut, self.unit.numpy()
-        size = np.sqrt(np.mean(gae(rewards, stopped, settings.discount)[live] ** 2, axis=0))
+        discount = settings.critic_discount(self.task)
+        size = np.sqrt(np.mean(gae(rewards, stopped, discount)[live] ** 2, axis=0))
         unit += (size - unit) * np.where(unit > 0, UNIT_RATE, 1)
 
-        values = np.zeros((len(inputs.mask), len(unit)))
+        values = np.zeros((len(batch.inputs.mask), len(unit)))
         if self.critic is not None:
-            values += self.critic(inputs)[0].cpu().numpy() * unit
+            values += self.critic(hidden)[0].cpu().numpy() * unit
         steps, envs = live.shape
         now = values[: steps * envs].reshape(rewards.shape)
         after = values[envs : (steps + 1) * envs].reshape(rewards.shape).copy()
         after[outcomes.cut], after[outcomes.ended] = values[(steps + 1) * envs :], 0
-        errors = rewards + settings.discount * after - now
-        advantages = gae(errors, stopped, settings.discount * settings.gae_lambda)[live]
+        errors = rewards + discount * after - now
+        advantages = gae(errors, stopped, discount * settings.gae_lambda)
 
         weights = np.ones(1) if self.by_episode else self.objective_weights(rewards[live])
         advantage = advantages @ weights
-        standardised = (advantage - advantage.mean()) / (advantage.std() + TINY)
-        return standardised, (advantages + now[live]) / unit.clip(TINY)
+        advantage = (advantage - advantage[live].mean()) * live
+        advantage = (less_partners(advantage) if settings.pairs_envs() else advantage)[live]
+        return advantage / (advantage.std() + TINY), (advantages + now)[live] / unit.clip(TINY)
 
     def update(self, batch: Batch, progress: float, rng: np.random.Generator) -> None:
         settings, encoder = self.settings, self.actor.encoder
@@ -178,21 +194,24 @@ class PpoLearner(nn.Module):
             rate = MEAN_RATE if self.length else 1
             self.length += rate * (batch.lengths.mean() - self.length)
         inputs = self.actor.standardised(batch.inputs)
-        advantage, target = map(encoder.tensor, self.advantages(batch, inputs))
         rows = encoder.indices(np.flatnonzero(batch.outcomes.live))
-        inputs, chosen = inputs.rows(rows), encoder.indices(batch.chosen[batch.outcomes.live])
+        chosen = encoder.indices(batch.chosen[batch.outcomes.live])
         with torch.no_grad():
-            old_log_probability, _ = self.actor.log_probability(inputs, chosen)
+            hidden, output = self.actor(inputs)
+            old_log_probability, _ = self.actor.log_probability(output[rows], chosen)
+        advantage, target = map(encoder.tensor, self.advantages(batch, hidden))
+        inputs = inputs.rows(rows)
 
         left = 1 - progress  # the step size and the entropy bonus both fall to 0
-        for _ in range(settings.n_passes()):
+        for _ in range(settings.n_passes(self.task)):
             for part in encoder.indices(rng.permutation(len(rows))).chunk(settings.minibatches):
-                some = inputs.rows(part)
-                log_probability, bonus = self.actor.log_probability(some, chosen[part])
+                hidden, output = self.actor(inputs.rows(part))
+                log_probability, bonus = self.actor.log_probability(output, chosen[part])
                 log_ratio = log_probability - old_log_probability[part]
                 loss = clipped_loss(log_ratio, advantage[part], settings.clip)
                 loss = loss - settings.temperature * left * bonus
                 if self.critic is not None:
-                    loss = loss + nn.functional.mse_loss(self.critic(some)[0], target[part])
+                    error = nn.functional.mse_loss(self.critic(hidden).squeeze(0), target[part])
+                    loss = loss + CRITIC_WEIGHT * error
                 self.optimiser.step(loss, settings.learning_rate * left)
         self.actor.track(batch.inputs.context[rows])

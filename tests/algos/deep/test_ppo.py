@@ -7,10 +7,15 @@ from pytest import approx
 
 from morlrun.algos.base import Training
 from morlrun.algos.deep.auto_reset import AutoReset
-from morlrun.algos.deep.ppo_actor import PpoActor, into_box
-from morlrun.algos.deep.ppo_update import PpoLearner, clipped_loss, gae, mirror_descent
+from morlrun.algos.deep.ppo_actor import PpoActor
+from morlrun.algos.deep.ppo_update import (
+    PpoLearner,
+    clipped_loss,
+    gae,
+    less_partners,
+    mirror_descent,
+)
 from morlrun.algos.rollout import returns_of
-from morlrun.envs.base import ActionBox
 from morlrun.envs.stepping import TabularEpisodes
 from morlrun.errors import DivergedError
 from tests.algos.deep.test_actor_critics import Recorded, same_weights, toy
@@ -47,10 +52,28 @@ def test_mirror_descent_settles_at_a_softmax_of_the_shortfall():
     assert weights[1] / weights[0] == approx(np.e)
 
 
-def test_raw_actions_fill_every_kind_of_box():
-    box = ActionBox(np.array([2, 2, -np.inf, -np.inf]), np.array([6, np.inf, 2, np.inf]))
-    found = into_box(np.array([[0.0] * 4, [1.5] * 4]), box)
-    assert found == approx(np.array([[4, 3, 1, 0], [6, 2 + np.e**3, 2 - np.e**3, np.sinh(3)]]))
+def test_partners_remove_shared_luck_and_nothing_else():
+    skill, luck = RNG(0).normal(size=(2, 5000, 8))
+    assert less_partners(skill) == approx(skill, abs=0.05)
+    left = less_partners(skill + 100 * np.tile(luck[:, :4], 2))
+    assert left == approx(skill - np.roll(skill, 4, axis=1), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"env": "species"}, {"env": "rg"}, {"env": "gym", "id": "minecart-v0"}],
+    ids=lambda settings: settings["env"],
+)
+def test_partners_that_act_alike_fare_alike_through_restarts(settings):
+    name, changes = settings["env"], {k: v for k, v in settings.items() if k != "env"}
+    task, rng = component("env", name, horizon=60, **changes).build(0), RNG(0)
+    envs, seen = AutoReset(task, 6, rng, together=False, paired=True), []
+    for _ in range(150):
+        reached = envs.step(np.tile(rng.integers(task.n_actions, size=3), 2))[1]
+        seen.append(np.hstack([reached.observation.reshape(6, -1), reached.accrued]))
+    first, second = np.split(np.array(seen), 2, axis=1)
+    assert np.array_equal(first, second)
+    assert not np.array_equal(first[:, 0], first[:, 1])
 
 
 def test_input_statistics_are_those_of_all_batches():
@@ -66,9 +89,9 @@ def test_the_horizon_is_an_end_and_a_cut_is_bootstrapped():
     task = toy((0, 0, 0, 1, 1), horizon=2)
     settings = component("algo", "ppo", rollout_steps=3, discount=1, gae_lambda=0)
     learner = PpoLearner(settings, task, component("welfare", "utilitarian"), RNG(0), "cpu")
-    learner.critic.forward = lambda inputs: torch.full((1, len(inputs.mask), 1), 10.0)
-    batch = learner.collect(AutoReset(task, 2, RNG(0), False), 99, RNG(0), lambda: None)
-    target = learner.advantages(batch, batch.inputs)[1].reshape(3, 2)
+    learner.critic.forward = lambda hidden: torch.full((*hidden.shape[:2], 1), 10.0)
+    batch = learner.collect(AutoReset(task, 2, RNG(0), False, False), 99, RNG(0), lambda: None)
+    target = learner.advantages(batch, learner.actor(batch.inputs)[0])[1].reshape(3, 2)
     # The first environment's first episode is cut after one step.
     assert target - 1 / learner.unit.item() == approx(np.array([[10, 10], [10, 0], [0, 10]]))
 
