@@ -94,7 +94,7 @@ def evaluate(catalog: Catalog, words: list[str]) -> bool:
 
 
 def render(catalog: Catalog, words: list[str]) -> bool:
-    from morlrun.runner.reporting import render_folders
+    from morlrun.runner.rendering import render_folders
 
     folders, settings = folders_and_settings("render", words)
     out, others = take_out(settings)

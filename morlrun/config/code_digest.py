@@ -16,7 +16,7 @@ from morlrun.settings import Settings
 _PACKAGE = Path(__file__).parent.parent
 _COVERED = {"morlrun", "pydantic", *sys.stdlib_module_names}
 # The parts of morlrun that only show results.
-_PRESENTATION = ("cli", "report", "render", "api.py", "runner/reporting.py")
+_PRESENTATION = ("cli", "report", "render", "api.py", "runner/reporting.py", "runner/rendering.py")
 
 
 class Source(NamedTuple):

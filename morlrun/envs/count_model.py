@@ -8,10 +8,8 @@ from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray, NamedArray
 from morlrun.compiled import compiled
 from morlrun.envs.base import Task
 from morlrun.envs.model import TabularTask
+from morlrun.envs.transitions import ENDED
 from morlrun.limits import require_memory
-
-ENDED = -1
-"""The next state of a step that ended its episode."""
 
 # Past this many rewards for one next state, a new one is averaged into the nearest.
 _DISTINCT_REWARDS = 16

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from morlrun.envs.base import Task
-from morlrun.envs.count_model import ENDED, CountedTask, CountModel, spec_of
+from morlrun.envs.count_model import CountedTask, CountModel, spec_of
 from morlrun.envs.single_env import single_env
+from morlrun.envs.transitions import ENDED
 
 _CONFIRMING_STEPS = 500
 

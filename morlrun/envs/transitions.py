@@ -6,6 +6,9 @@ import numpy as np
 
 from morlrun.arrays import BoolArray, FloatArray, IntArray
 
+ENDED = -1
+"""In place of a next state, where the episode is over."""
+
 
 class Transitions(NamedTuple):
     """Sparse outcomes. Those of (state, action) are `offsets[pair]:offsets[pair + 1]`, where

@@ -9,10 +9,12 @@ import numpy as np
 
 from morlrun.arrays import BoolArray, FloatArray
 from morlrun.dp.induction import Tick, return_extent, steps_that_matter
-from morlrun.dp.lattice import ENDED, HIGH, Lattice, Leaves
+from morlrun.dp.lattice import Lattice, Leaves
+from morlrun.dp.lattice_kernels import HIGH
 from morlrun.dp.structure import Components, Subtask, reachable
 from morlrun.dp.table import FINEST
 from morlrun.envs.model import TabularTask
+from morlrun.envs.transitions import ENDED
 from morlrun.optimum.cuts import Cut
 from morlrun.optimum.relaxation import cut_heights, relax
 from morlrun.welfare.base import Welfare

@@ -176,10 +176,3 @@ def fewest_policies(curves: FloatArray, wanted: FloatArray) -> list[Served]:
         served.append(Served(policy, first, last))
         last = first
     return [*served, Served(reaches[-1][0], 0, last)]
-
-
-def gini(returns: FloatArray) -> float:
-    """0 where all get the same, and (n - 1) / n where one gets it all. Losses count as 0."""
-    gains = returns.clip(0)
-    differences = np.abs(gains[:, None] - gains).sum()
-    return float(differences / (2 * len(gains) * gains.sum())) if gains.any() else 0.0

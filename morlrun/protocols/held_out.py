@@ -19,6 +19,7 @@ from morlrun.envs.base import Episodes, Task
 from morlrun.envs.logged_task import LoggedTask
 from morlrun.errors import UserError
 from morlrun.protocols.base import Evaluation, Protocol
+from morlrun.statistics import mean
 from morlrun.welfare.base import Welfare
 
 _MODELS = 100
@@ -58,7 +59,7 @@ class HeldOut(Protocol):
             scores = welfare.value(estimate).ravel()
             centre, *halves = (welfare.value(returns).mean(axis=1) for returns in redrawn)
             ends = np.quantile(halves, [_TAIL, 1 - _TAIL], axis=1) - centre.mean()
-            simulation = _margin(scores)
+            simulation = mean(scores).margin
             low = scores.mean() - np.hypot(ends.min(initial=0), simulation)
             logged = welfare.value(task.summary.behaviour)
             floor = 0.0 if welfare.clips else -np.inf
@@ -66,20 +67,13 @@ class HeldOut(Protocol):
                 "welfare_low": max(low, floor),
                 "welfare_high": scores.mean() + np.hypot(ends.max(initial=0), simulation),
                 "behaviour": logged.mean(),
-                "behaviour_low": max(logged.mean() - _margin(logged), floor),
-                "behaviour_high": logged.mean() + _margin(logged),
+                "behaviour_low": max(mean(logged).low, floor),
+                "behaviour_high": mean(logged).high,
                 "fitted_welfare": welfare.value(promised).mean(),
             }
 
         returns = estimate.reshape(-1, len(task.objectives))
         return Evaluation(returns, {"uncovered": uncovered}, estimates)
-
-
-def _margin(values: FloatArray) -> float:
-    """Half of Student's 95% interval for the mean."""
-    from scipy.special import stdtrit
-
-    return float(stdtrit(len(values) - 1, 1 - _TAIL) * values.std(ddof=1) / len(values) ** 0.5)
 
 
 class _Outcomes(NamedTuple):

@@ -13,6 +13,7 @@ from morlrun.envs.base import Task
 from morlrun.envs.recsys.scoring import Scoring, proportional_fairness
 from morlrun.protocols.base import Evaluation
 from morlrun.protocols.rollouts import Rollouts
+from morlrun.statistics import gini
 
 if TYPE_CHECKING:
     from morlrun.envs.recsys.catalogue import Catalogue
@@ -65,14 +66,6 @@ def ranking_metrics(hits: BoolArray, n_wanted: IntArray) -> dict[str, float]:
         "ndcg": float((hits @ discounts / ideal).mean()),
         "recall": float((hits.sum(axis=1) / n_wanted).mean()),
     }
-
-
-def gini(amounts: IntArray) -> float:
-    """The mean difference of two amounts, over twice their mean: 0 if all are equal."""
-    count = len(amounts)
-    return float(
-        (2 * np.arange(count) + 1 - count) @ np.sort(amounts) / max(count * int(amounts.sum()), 1)
-    )
 
 
 def exposure_metrics(items: IntArray, scoring: Scoring) -> dict[str, float]:

@@ -11,6 +11,10 @@ _SAME_BUDGET = 1.25  # a learner may leave unused what is too little for a batch
 _MOST_NAMES = 6
 
 
+def _bounded(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if row.get("bound") is not None]
+
+
 def _comes_near(rows: list[Row]) -> bool:
     bound, gap = seed_values(rows, "bound").mean(), seed_values(rows, "gap").mean()
     return bool(gap <= (1 - _NEAR) * abs(bound))
@@ -18,15 +22,14 @@ def _comes_near(rows: list[Row]) -> bool:
 
 def mark_loose_bounds(rows: Iterable[Row]) -> None:
     """Where a bound is not known to be the optimum, and no run on that task has come near it."""
-    bounded = [row for row in rows if row.get("bound") is not None]
-    for task in group(bounded, ["_task"]).values():
+    for task in group(_bounded(rows), ["_task"]).values():
         if not any(map(_comes_near, group(task, ["run"]).values())):
             for row in task:
                 row["_loose"] = not row["bound_exact"]
 
 
 def bound_name(rows: Iterable[Row]) -> str:
-    bounded = [row for row in rows if row.get("bound") is not None]
+    bounded = _bounded(rows)
     whose = "fitted model's " if any("fitted_welfare" in row for row in bounded) else ""
     if bounded and all(row["bound_exact"] for row in bounded):
         return f"{whose}optimum"
@@ -41,7 +44,7 @@ def _listed(names: Iterable[str]) -> str:
 
 def bound_notes(rows: list[Row], names: Sequence[str | None]) -> list[str]:
     notes = []
-    bounded = [row for row in rows if row.get("bound") is not None]
+    bounded = _bounded(rows)
     doubtful = [row for row in bounded if row.get("_loose")]
     if doubtful:
         # Only a column that is the same throughout a task can name it.

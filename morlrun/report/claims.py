@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from morlrun import statistics
 from morlrun.arrays import FloatArray
-from morlrun.report import statistics
 from morlrun.report.layout import Claim, Quantity, Relation
 from morlrun.report.rows import Row, as_text, by_seed, group, matching, number, select
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from morlrun.report import statistics
+from morlrun import statistics
 from morlrun.report.rows import Row, as_text, by_seed, finished, group, labels_of
-from morlrun.report.statistics import Estimate
 from morlrun.report.tables import Table, column_name, format_estimate
+from morlrun.statistics import Estimate
 
 _NOTES = [
     "Intervals are 95%: Student's t for the mean, Yuen's for the interquartile mean.",

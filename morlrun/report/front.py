@@ -20,8 +20,8 @@ from morlrun.report.pictures import (
     picture_of,
 )
 from morlrun.report.rows import Row, as_text
-from morlrun.report.statistics import Estimate
 from morlrun.report.tables import Table, format_estimate
+from morlrun.statistics import Estimate
 
 _ERROR = (
     "The error is proven: some mixture of the points comes that near to any policy's mean return, "

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from matplotlib.axes import Axes
 
-from morlrun.report import statistics
+from morlrun import statistics
 from morlrun.report.cautions import bound_name
 from morlrun.report.layout import FigureLayout
 from morlrun.report.pictures import Look, literal
 from morlrun.report.rows import Row, as_text, group, matching, natural_order, number, seed_values
-from morlrun.report.statistics import Estimate
 from morlrun.report.tables import column_name
+from morlrun.statistics import Estimate
 
 _LABEL_CHARACTERS_PER_INCH = 16
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from morlrun.report.rows import Row, as_cell, as_text, finished, group, natural_order
-from morlrun.report.statistics import ROUNDING
+from morlrun.statistics import ROUNDING
 from morlrun.store.out_folder import StoredRun
 from morlrun.store.records import ComponentRecord, Curves, ExperimentRecord, SeedRecord
 

@@ -7,7 +7,7 @@ from statistics import fmean
 from string import ascii_lowercase
 from typing import Literal, TypeAlias
 
-from morlrun.report import statistics
+from morlrun import statistics
 from morlrun.report.cautions import bound_name, bound_notes, budget_notes, floor_notes
 from morlrun.report.layout import TableLayout
 from morlrun.report.rows import (
@@ -22,7 +22,7 @@ from morlrun.report.rows import (
     seed_values,
     select,
 )
-from morlrun.report.statistics import Estimate
+from morlrun.statistics import Estimate
 
 _SHARES = ("share_of_bound", "scored_zero")
 _WITHOUT_INTERVAL = ("bound", "gap", "scored_zero", "env_steps", "peak_memory_mb")

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from morlrun.arrays import FloatArray
 from morlrun.report.pictures import PAGE_INCHES, Picture, literal, look, new_figure, picture_of
 from morlrun.report.rows import Row
-from morlrun.report.statistics import Estimate
 from morlrun.report.tables import Table, format_estimate
+from morlrun.statistics import Estimate
 
 ESTIMATES = ("welfare", "welfare_low", "welfare_high", "behaviour")
 """The further columns of a logged task, each under the p-mean that the policy was trained for."""

@@ -11,8 +11,8 @@ from morlrun.report.layout import TableLayout
 from morlrun.report.pictures import COLUMN_INCHES, Picture, literal, look, new_figure, picture_of
 from morlrun.report.results import Results
 from morlrun.report.rows import Row, as_cell, as_text, by_seed, select
-from morlrun.report.statistics import paired_difference
 from morlrun.report.tables import Table, column_name, format_estimate, pivot
+from morlrun.statistics import paired_difference
 from morlrun.store.out_folder import StoredRun
 
 

@@ -17,10 +17,11 @@ from morlrun.errors import MissingDataError, NotApplicableError
 from morlrun.files import without_folders
 from morlrun.limits import usable_cores
 from morlrun.report.names import report_names
+from morlrun.runner.checks import check_job, check_options
 from morlrun.runner.listener import Failure, ProgressListener, failure_of
 from morlrun.runner.pool import Pool
-from morlrun.runner.tasks import Checked, Tasks, check_job, check_options
-from morlrun.runner.training import TensorBoardLog, events_folder
+from morlrun.runner.tasks import Checked, Tasks
+from morlrun.runner.tensorboard_log import TensorBoardLog, events_folder
 from morlrun.runner.trial import Trial
 from morlrun.store.out_files import prepare_out
 from morlrun.store.out_folder import StoredRun, save_experiment, shareable

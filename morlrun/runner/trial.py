@@ -20,7 +20,8 @@ from morlrun.errors import DivergedError, StorageError, UserError
 from morlrun.optimum.bound import Bound
 from morlrun.protocols.floor import random_floor
 from morlrun.protocols.scores import passes_bound, result_columns
-from morlrun.runner.training import StoredTraining, TensorBoardLog, events_folder
+from morlrun.runner.tensorboard_log import TensorBoardLog, events_folder
+from morlrun.runner.training import StoredTraining
 from morlrun.store.records import SeedRecord
 from morlrun.store.run_folder import RunFolder, StoredFailure, TrialKey
 from morlrun.streams import Stream, random_stream

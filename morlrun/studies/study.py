@@ -20,9 +20,10 @@ from morlrun.report.markup import csv_text, markdown
 from morlrun.report.pictures import Picture
 from morlrun.report.rows import Row, as_cell, as_text
 from morlrun.report.tables import Table
+from morlrun.runner.checks import check_job
 from morlrun.runner.execute import Outcome, execute
 from morlrun.runner.listener import ProgressListener
-from morlrun.runner.tasks import Tasks, check_job
+from morlrun.runner.tasks import Tasks
 from morlrun.settings import Settings, validated
 from morlrun.store.files import write_atomically
 from morlrun.store.out_files import prepare_out, write_files

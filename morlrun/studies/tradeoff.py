@@ -15,7 +15,7 @@ from morlrun.config.job import Job
 from morlrun.envs.logged_task import LoggedTask
 from morlrun.envs.model import TabularTask
 from morlrun.optimum import power_means
-from morlrun.optimum.portfolio import FIRST_PLACES, Cover, PortfolioSearch, gini
+from morlrun.optimum.portfolio import FIRST_PLACES, Cover, PortfolioSearch
 from morlrun.optimum.power_means import POWERS, Served
 from morlrun.protocols.held_out import HeldOut
 from morlrun.protocols.rollouts import Rollouts
@@ -24,6 +24,7 @@ from morlrun.report.tradeoff import ESTIMATES, Portfolio, tradeoff_picture, trad
 from morlrun.runner.agents import load_agent
 from morlrun.runner.listener import ProgressListener
 from morlrun.settings import Settings
+from morlrun.statistics import gini
 from morlrun.store.run_folder import TrialKey
 from morlrun.streams import Stream, random_stream
 from morlrun.studies.study import (

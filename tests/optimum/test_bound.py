@@ -7,6 +7,7 @@ from morlrun.algos.base import Training
 from morlrun.dp.lattice import solve_lattice
 from morlrun.dp.structure import components
 from morlrun.envs.model import TabularTask
+from morlrun.errors import UserError
 from morlrun.optimum.bound import best_possible
 from morlrun.optimum.branching import branching_bound
 from morlrun.optimum.cuts import tangent
@@ -72,6 +73,13 @@ def varied_task(seed, **changes):
 def test_the_taxi_bounds(layout, welfare, expected):
     task = component("env", "taxi", layout=layout).build(0)
     assert best_possible(task, welfare) == (approx(expected, rel=1e-3), False)
+
+
+def test_a_search_that_outgrows_the_memory_is_refused(monkeypatch):
+    task = component("env", "taxi", horizon=400).build(0)
+    monkeypatch.setattr("morlrun.limits.free_memory", lambda: 1_000_000)
+    with pytest.raises(UserError, match=r"a search of [\d,]+ transitions needs about"):
+        solve_lattice(task, NASH, task.reward_scale / 30, 400, 1e8, lambda: None)
 
 
 def every_bound(task, welfare):

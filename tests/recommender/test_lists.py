@@ -10,8 +10,9 @@ from pytest import approx
 from morlrun.algos.base import Training
 from morlrun.envs.recsys import catalogue
 from morlrun.envs.recsys.catalogue import full_catalogue, held_out_catalogue
-from morlrun.protocols.lists import exposure_metrics, gini, make_lists, ranking_metrics
+from morlrun.protocols.lists import exposure_metrics, make_lists, ranking_metrics
 from morlrun.recommender.relevance import Log, Relevance
+from morlrun.statistics import gini
 from tests.components import component
 from tests.envs.recsys.logs import recsys, synthetic_log
 

@@ -27,7 +27,7 @@ def into_box(raw: FloatArray, box: ActionBox, scale: FloatArray) -> FloatArray:
     between = low + (high - low) * (raw.clip(-1, 1) + 1) / 2
     free = scale * np.sinh(raw.clip(-LARGEST_RAW_ACTION, LARGEST_RAW_ACTION))
     one_sided = np.where(below, low + (scale + free).clip(0), high - (scale - free).clip(0))
-    return np.where(below == above, np.where(below, between, free), one_sided)
+    return np.asarray(np.where(below == above, np.where(below, between, free), one_sided))
 
 
 def search_scale(task: Task, welfare: Welfare, training: Training, budget: int) -> FloatArray:
@@ -55,8 +55,8 @@ def search_scale(task: Task, welfare: Welfare, training: Training, budget: int) 
     open_sided = ~(below & above)
     offset = np.where(above, -1.0, 1.0) * open_sided
     # All parts together first, as one may have no effect while another is far off.
-    alone = np.eye(len(below), dtype=np.bool_)[open_sided] if open_sided.sum() > 1 else []
-    for parts in [open_sided, *alone] if open_sided.any() else []:
+    alone = np.eye(len(below), dtype=np.bool_)[open_sided]
+    for parts in [open_sided, *alone] if len(alone) > 1 else alone:
         offset = _best_multiple(welfare_at, offset, parts, signed=not (below | above)[parts].any())
     return np.where(open_sided, np.abs(offset), 1)
 

@@ -183,7 +183,7 @@ class PpoLearner(nn.Module):
         advantages = gae(errors, stopped, discount * settings.gae_lambda)
 
         weights = np.ones(1) if self.by_episode else self.objective_weights(rewards[live])
-        advantage = advantages @ weights
+        advantage: FloatArray = advantages @ weights
         advantage = (advantage - advantage[live].mean()) * live
         advantage = (less_partners(advantage) if settings.pairs_envs() else advantage)[live]
         return advantage / (advantage.std() + TINY), (advantages + now)[live] / unit.clip(TINY)

@@ -10,8 +10,9 @@ import numpy as np
 
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray, NamedArrays, prefixed, section
 from morlrun.compiled import compiled
-from morlrun.envs.count_model import ENDED, CountModel, Outcomes, States, TaskSpec
+from morlrun.envs.count_model import CountModel, Outcomes, States, TaskSpec
 from morlrun.envs.state_index import StateIndex
+from morlrun.envs.transitions import ENDED
 
 _UNTRIED = 1e12  # the novelty of an action that was never taken; else it is 1 / tries
 _DECAY = 0.98  # of novelty, for each step of the way to it

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from morlrun.algos.tabular.argmax import uniform
-from morlrun.algos.tabular.memory import ENDED
 from morlrun.arrays import IntArray
 from morlrun.compiled import compiled
+from morlrun.envs.transitions import ENDED
 from morlrun.simd.f64x8 import WIDTH
 from morlrun.simd.unrolling import unrolled_range
 

@@ -6,9 +6,7 @@ import numpy as np
 
 from morlrun.algos.tabular.argmax import packed
 from morlrun.arrays import FloatArray, IntArray
-
-ENDED = -1
-"""The next state of a terminal outcome."""
+from morlrun.envs.transitions import ENDED
 
 NEVER, SEVERAL = -1, -2
 """In place of the step at which a state was met."""

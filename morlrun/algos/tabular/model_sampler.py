@@ -15,7 +15,7 @@ from morlrun.algos.tabular.exploration import (
     finish,
     new_explorer,
 )
-from morlrun.algos.tabular.memory import ENDED, NEVER, SEVERAL, Memory, Outcomes, memory_of
+from morlrun.algos.tabular.memory import NEVER, SEVERAL, Memory, Outcomes, memory_of
 from morlrun.algos.tabular.policy import TablePolicy
 from morlrun.algos.tabular.sampler import Check, Sampler
 from morlrun.algos.tabular.sizing import Budget
@@ -33,6 +33,7 @@ from morlrun.algos.tabular.update import (
 from morlrun.arrays import FloatArray, IntArray, NamedArrays
 from morlrun.compiled import compiled
 from morlrun.envs.model import TabularTask
+from morlrun.envs.transitions import ENDED
 from morlrun.simd.f64x8 import aligned_zeros
 
 _VALUES_PER_CALL = 20_000_000  # Q-values read in some tens of milliseconds

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from morlrun.algos.tabular.memory import ENDED, Memory
+from morlrun.algos.tabular.memory import Memory
 from morlrun.algos.tabular.method import Timing
 from morlrun.algos.tabular.update import Agent, Arrival, bootstrap_action, flush_denormal, row_of
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.compiled import compiled
+from morlrun.envs.transitions import ENDED
 from morlrun.simd.unrolling import inlined, unrolled_range
 
 _FEWEST_STEPS_AHEAD = 256  # where only a few layers fit

@@ -117,8 +117,7 @@ def replay_steps(task: Task, discovery: Discovery, horizon_times_checks: int) ->
     """Enough to find and often try each (state, action), and for whole episodes in the checks."""
     per_pair, fewest, most = _REPLAY_STEPS_WITHOUT_A_MODEL
     if isinstance(task, TabularTask):
-        certain = task.certain
-        per_pair, fewest, most = _REPLAY_STEPS_WITHOUT_CHANCE if certain else _REPLAY_STEPS
+        per_pair, fewest, most = _REPLAY_STEPS_WITHOUT_CHANCE if task.certain else _REPLAY_STEPS
     to_explore = max(per_pair * discovery.pairs, _PATIENCE * discovery.steps)
     return min(max(fewest, to_explore, _HORIZONS_PER_CHECK * horizon_times_checks), most)
 

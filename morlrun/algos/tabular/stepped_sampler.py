@@ -17,7 +17,7 @@ from morlrun.algos.tabular.exploration import (
     finish,
     new_explorer,
 )
-from morlrun.algos.tabular.memory import ENDED, NEVER, SEVERAL, Memory, Outcomes, memory_of, merged
+from morlrun.algos.tabular.memory import NEVER, SEVERAL, Memory, Outcomes, memory_of, merged
 from morlrun.algos.tabular.policy import TablePolicy
 from morlrun.algos.tabular.sampler import Check, Sampler
 from morlrun.algos.tabular.sizing import COPIES, Budget
@@ -28,6 +28,7 @@ from morlrun.compiled import compiled
 from morlrun.envs.base import Task
 from morlrun.envs.single_env import SingleEnv, single_env
 from morlrun.envs.state_index import StateIndex
+from morlrun.envs.transitions import ENDED
 from morlrun.simd.calls import entry_point
 
 _LONGEST_LOG = 100_000  # steps that wait to be merged into the memory

@@ -8,7 +8,8 @@ from pytest import approx
 from morlrun.algos.base import Training
 from morlrun.algos.planning.explorer import Explorer
 from morlrun.envs.base import Capability, Episodes, Task
-from morlrun.envs.count_model import ENDED, CountedTask, CountModel, TaskSpec
+from morlrun.envs.count_model import CountedTask, CountModel, TaskSpec
+from morlrun.envs.transitions import ENDED
 from morlrun.optimum.bound import best_possible
 from tests import exact
 from tests.components import component

@@ -1,13 +1,12 @@
-"""Estimates over seeds, with 95% intervals."""
+"""Summaries of a sample: estimates with 95% intervals, and inequality."""
 
 import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
-from morlrun.arrays import FloatArray
+from morlrun.arrays import AnyArray, FloatArray
 
 ROUNDING = 1e-12
 """Scores that differ by less than this share are the same sum, added in another order."""
@@ -28,6 +27,8 @@ class Estimate(NamedTuple):
 
 
 def _margin(standard_error: float, degrees_of_freedom: int) -> float:
+    from scipy.special import stdtrit  # late, as it is slow and training needs none of it
+
     return float(stdtrit(degrees_of_freedom, 0.975) * standard_error)
 
 
@@ -60,6 +61,8 @@ def paired_difference(
 
     A difference that is the same on every seed has no spread to test against, and so no p-value.
     """
+    from scipy.special import stdtr
+
     pairs = np.array([(value, second[seed]) for seed, value in first.items() if seed in second])
     if len(pairs) == 0:
         return Estimate(math.nan, math.nan), math.nan
@@ -73,3 +76,10 @@ def paired_difference(
     if error <= noise:
         return Estimate(estimate.value, 0.0), math.nan if estimate.value else 1.0
     return estimate, float(2 * stdtr(len(differences) - 1, -abs(estimate.value) / error))
+
+
+def gini(amounts: AnyArray) -> float:
+    """0 where all get the same, and (n - 1) / n where one gets it all. Losses count as 0."""
+    gains, count = np.sort(amounts).clip(0), len(amounts)
+    spread = (2 * np.arange(count) + 1 - count) @ (gains - gains[:1])
+    return float(spread / (count * gains.sum())) if gains.any() else 0.0

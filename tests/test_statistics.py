@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from morlrun.report.statistics import interquartile_mean, mean, paired_difference
+from morlrun.statistics import interquartile_mean, mean, paired_difference
 
 
 @pytest.mark.parametrize("count", [2, 3, 8, 21])
