@@ -61,6 +61,8 @@ class Ppo(PpoSettings):
                 learner.update(batch, progress, rng)
                 returns += list(batch.outcomes.accrued[batch.outcomes.complete])
                 due = training.env_steps * CURVE_POINTS // self.steps > progress * CURVE_POINTS
+                # A point just before the last would leave too few episodes for that one.
+                due &= steps_left() * CURVE_POINTS > self.steps
                 if returns and (due or steps_left() < count):
                     of_mean = float(welfare.value(np.mean(returns, axis=0)))
                     expected = float(welfare.value(returns).mean())
@@ -85,19 +87,19 @@ class Ppo(PpoSettings):
         count, seed = self._n_checks(min(length, LONGEST_CHECK)), training.rng.integers(2**63)
         if count == 0:
             return self.criterion == "episode" if self.greedy is None else self.greedy
-        limit = min(task.horizon, LONGEST_CHECK)
-        budget, scores = (self.steps - training.env_steps) // 2, []
-        for greedy in (True, False):
+        scores = {}
+        for greedy in (False, True):
+            # Episodes that outlast their steps are judged as they stand: outlasting may be a merit.
+            budget = (self.steps - training.env_steps) // (1 if greedy else 2)
             policy = self.load(task, welfare, weights | {"greedy": np.array([greedy])})
             episodes = task.start(count, np.random.default_rng(seed), "validation")
-            returns, whole = task.shift[None], False
-            for step in islice(play(policy, task, episodes, training.rng, budget), limit):
+            returns = task.shift[None]
+            for step in islice(play(policy, task, episodes, training.rng, budget), LONGEST_CHECK):
                 training.advance(int(step.live.sum()), 1)
                 returns = step.accrued
-                whole = step.t + 1 == limit or bool(episodes.finished.all())
             judged = returns if self.criterion == "episode" else returns.mean(axis=0)
-            scores.append((whole, float(welfare.value(judged).mean())))
-        return scores[0] >= scores[1]
+            scores[greedy] = float(welfare.value(judged).mean())
+        return scores[True] >= scores[False]
 
     def load(self, task: Task, welfare: Welfare, arrays: NamedArrays) -> Policy:
         from morlrun.algos.deep.ppo_actor import PpoPolicy

@@ -123,6 +123,14 @@ def test_continuous_actions_find_their_limits():
     assert returns(task, "utilitarian", steps=6000).mean(axis=0) == approx([1, 0], abs=0.05)
 
 
+def test_the_best_action_is_kept_where_it_outlasts_the_final_check():
+    """Staying pays and any other action ends the episode, so sampling is soon over."""
+    task = toy((0, 0, 0, 1, 1), (0, 1, 1, 0, 0), horizon=500)
+    settings = component("algo", "ppo", steps=2000, temperature=5, learning_rate=0.0003)
+    policy = settings.train(task, NASH, Training(0))
+    assert returns_of(policy, task, task.start(3, RNG(1)), RNG(2)).min() > 100
+
+
 def test_it_recommends_better_than_random():
     task = recsys().build(0)
     learners = component("algo", "ppo", **QUICK), component("algo", "random")
