@@ -9,6 +9,7 @@ import numpy as np
 
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.compiled import compiled
+from morlrun.dp.table import key_of
 from morlrun.simd.unrolling import inlined
 from morlrun.welfare.kernels import welfare_value
 from morlrun.welfare.kinds import CompiledWelfare
@@ -19,6 +20,8 @@ DEFER = -1
 MOST_ATOMS = 8
 SAME_POINT = 1e-18
 """The squared distance, in units of `Ranking.size`, up to which two returns count as one."""
+
+_SAME_SUM, _UNRANKED = 1e-12, DEFER - 1
 
 uncounted = compiled(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 """For a function too long to inline, and called too often to count references to its arrays."""
@@ -103,11 +106,28 @@ def overrule(
     actions: IntArray,
 ) -> None:
     """Replace the controller's `actions` wherever the best forecast has one of its own."""
-    final = np.empty(accrued.shape[1])
+    final, cell = np.empty(accrued.shape[1]), _SAME_SUM * ranking.size
+    # Episodes that have fared alike are common, and ranking costs far more than a look-up.
+    keys, chosen = np.zeros(2 * len(states), np.uint64), np.full(2 * len(states), _UNRANKED)
     for row in range(len(states)):
-        action = best_action(forecasts, ranking, states[row], accrued[row], t, final)
-        if action != DEFER:
-            actions[row] = action
+        key = key_of(states[row], accrued[row], cell)
+        slot = (key >> np.uint64(32)) % np.uint64(len(keys))
+        if chosen[slot] == _UNRANKED or keys[slot] != key:
+            keys[slot] = key
+            chosen[slot] = best_action(forecasts, ranking, states[row], accrued[row], t, final)
+        if chosen[slot] != DEFER:
+            actions[row] = chosen[slot]
+
+
+@inlined
+def same_atoms(atoms: FloatArray, others: FloatArray) -> bool:
+    if len(atoms) != len(others):
+        return False
+    for atom in range(len(atoms)):
+        for i in range(atoms.shape[1]):
+            if (atoms[atom, i] - others[atom, i]) ** 2 > SAME_POINT:
+                return False
+    return True
 
 
 @inlined

@@ -20,6 +20,7 @@ from morlrun.algos.planning.forecasts import (
     expected_rank,
     no_forecasts,
     rank_of,
+    same_atoms,
     uncounted,
 )
 from morlrun.algos.planning.gpi import Controller, stage_of
@@ -166,7 +167,8 @@ def _back_up_points(
     _, leaders, group = np.unique(t * task.n_states + points.state, True, True)
     disputed = np.bincount(group, actions != actions[leaders][group]) > 0
     kept = np.flatnonzero(
-        disputed[group] | ((np.arange(count) == leaders[group]) & (actions != DEFER))
+        (disputed[group] & (n_atoms > 0))
+        | (~disputed[group] & (np.arange(count) == leaders[group]) & (actions != DEFER))
     )
     kept = kept[group[kept].argsort(kind="stable")]
     sizes = n_atoms[kept] * disputed[group[kept]]
@@ -245,6 +247,20 @@ def _deferred(
     return best
 
 
+@uncounted
+def _repeats(
+    points: Points, first: int, point: int, actions: IntArray, atoms: FloatArray, n_atoms: IntArray
+) -> bool:
+    """Whether an earlier point of its state, from `first` on, has the same action and forecast."""
+    own = atoms[point, : n_atoms[point]]
+    for other in range(point - 1, first - 1, -1):
+        if points.state[other] != points.state[point]:
+            break
+        if actions[other] == actions[point] and same_atoms(own, atoms[other, : n_atoms[other]]):
+            return True
+    return False
+
+
 @compiled()
 def _back_up(
     problem: Problem,
@@ -260,6 +276,7 @@ def _back_up(
     """Give each point of a range of `steps` its best action and that action's forecast.
 
     `atoms` is `[points, most + 1, 1 + objectives]`, and `trial` has room for two actions' atoms.
+    A forecast that repeats another gets no atoms.
     """
     offsets, next_state, probability, reward, terminal = problem.transitions
     first, ranking, width = points.first, problem.ranking, reward.shape[1]
@@ -290,10 +307,11 @@ def _back_up(
                     else:
                         row, rank = first_of[reached], -np.inf
                         while row < first[t + 2] and points.state[row] == reached:
-                            forecast = atoms[row, : n_atoms[row]]
-                            tried = expected_rank(ranking, after, forecast, final)
-                            if tried > rank:
-                                rank, onward = tried, forecast
+                            if n_atoms[row]:
+                                forecast = atoms[row, : n_atoms[row]]
+                                tried = expected_rank(ranking, after, forecast, final)
+                                if tried > rank:
+                                    rank, onward = tried, forecast
                             row += 1
                     expected += probability[outcome] * rank
                     for atom in range(len(onward)):
@@ -308,3 +326,5 @@ def _back_up(
                     best, side, best_count, actions[point] = expected, 1 - side, count, action
             ranks[point] = best
             n_atoms[point] = compress(trial[1 - side, :best_count], atoms[point])
+            if _repeats(points, first[t], point, actions, atoms, n_atoms):
+                n_atoms[point] = 0
