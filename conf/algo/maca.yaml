@@ -22,4 +22,3 @@ merge: null  # a schedule in place of attention: the share of training before al
 shared_replay: false  # true gives all blocks one replay
 single_block: false  # true trains one block, on the welfare, for an ablation
 criterion: episode  # the welfare of each episode's return, or of the mean return (mean)
-relabel: 0.5  # share of replayed steps given a larger accrued reward, where episodes are cut

@@ -23,7 +23,6 @@ class Maca(OffPolicy):
     merge: Probability | None
     shared_replay: bool
     single_block: bool
-    relabel: Probability
     criterion: Literal["episode", "mean"]
 
     def ensemble_size(self, task: Task) -> int:

@@ -43,7 +43,6 @@ class MacaSettings(NamedTuple):
     shared_replay: bool
     single_block: bool
     criterion: str
-    relabel: float
 
 
 class Attention(nn.Module):
@@ -136,7 +135,7 @@ class MacaLearner(Learner):
         self.blocks = settings.ensemble_size(encoder.task)
         count = 1 if own.shared_replay else self.blocks
         each = max(settings.capacity // count, 1), encoder, self.discount
-        self._replays = [StepReplay(*each, settings.rehearsal, own.relabel) for _ in range(count)]
+        self._replays = [StepReplay(*each, settings.rehearsal) for _ in range(count)]
         self.replay = SeparateReplays(self._replays, encoder)
         self.actor = Actor(self.blocks, spec)
         self.critic = Critic(self.blocks, spec)

@@ -14,7 +14,6 @@ from morlrun.envs.base import Capability
 from morlrun.limits import require_memory
 
 REHEARSED_STEPS = 16  # how many of the steps before a reward count as leading up to it
-IMAGINED_SPREAD = 0.7  # the largest deviation between objectives, in the log of accrued reward
 
 
 class Replay:
@@ -82,15 +81,10 @@ class StepReplay(Replay):
     """
 
     def __init__(
-        self,
-        capacity: int,
-        encoder: ObservationEncoder,
-        discount: float,
-        rehearsal: float = 0.0,
-        relabel: float = 0.0,
+        self, capacity: int, encoder: ObservationEncoder, discount: float, rehearsal: float = 0.0
     ) -> None:
         super().__init__(capacity)
-        self._rehearsal, self._relabel = rehearsal, relabel
+        self._rehearsal = rehearsal
         self._paying = [Replay(capacity) for _ in encoder.task.objectives if rehearsal]
         self._encoder, self._discount = encoder, discount
         # A recommendation's observation implies its mask, which is as wide as the catalogue.
@@ -124,21 +118,7 @@ class StepReplay(Replay):
             if len(replay):
                 for name, column in replay.sample(len(places), rng).items():
                     rows[name][places] = column
-        if self._relabel and not self._encoder.timed:
-            self._imagine_later(rows["accrued"], rng)
         return rows
-
-    def _imagine_later(self, accrued: FloatArray, rng: np.random.Generator) -> None:
-        """Replay a share `relabel` of the steps `[steps, 2, objectives]` as later ones.
-
-        Episodes that are cut never accrue much, and what has accrued does not change a step.
-        """
-        task = self._encoder.task
-        size = rng.uniform(0, np.log(task.horizon), (len(accrued), 1))
-        spread = rng.uniform(0, IMAGINED_SPREAD, size.shape) * rng.normal(size=accrued[:, 0].shape)
-        imagined = task.shift + task.reward_scale * np.exp(size + spread)
-        chosen = rng.random((len(size), 1, 1)) < self._relabel
-        accrued += (imagined - accrued[:, 0])[:, None] * chosen
 
     def arrays(self) -> NamedArrays:
         arrays = prefixed("all", super().arrays())

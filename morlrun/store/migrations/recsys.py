@@ -1,4 +1,4 @@
-"""Migrations of the recommendation task, its data, its baselines and MACA."""
+"""Migrations of the recommendation task, its data and its baselines."""
 
 from morlrun.store.migrations.base import Migration
 
@@ -22,8 +22,4 @@ FROM_1["morlrun.envs.recsys.environment.Recsys"] = Migration(
         "inputs": "features",
         "feature_centres": [0.75, 0.625, 0.25, 0.85],
     }
-)
-FROM_1["morlrun.algos.deep.methods.Maca"] = Migration(
-    "morlrun.algos.deep.maca.Maca",
-    added={"steps": None, "relabel": 0.5, "shared_replay": True, "single_block": False},
 )
