@@ -13,8 +13,8 @@ runs:
     with: >-
       algo=nsw_q env=taxi update=myopic stationary=true
       algo.episodes=5000 alpha_decay=1 epsilon=0.1 epsilon_decay=0.9 alpha=0.25 initial_q=30
-  - {label: Best linear, with: "algo=linear_q env=taxi seeds=20"}
-  - {label: Mixture, with: "algo=mixture env=taxi seeds=10"}
+  - {label: Best linear, with: "algo=linear_q env=taxi steps=55000000 seeds=10"}
+  - {label: Mixture, with: "algo=mixture env=taxi steps=55000000 seeds=10"}
   - label: Algorithm 1 to the letter
     with: >-
       algo=nsw_q env=taxi update=immediate accrual=plain keep_best=false seeds=10
@@ -34,7 +34,7 @@ tables:
     note: >-
       Nash and Stationary Nash keep the table that did best during training. The other online rows
       keep the final table, which can fall into a loop that pays nothing. The two linear baselines
-      and the last row have default settings, and so learn by replay.
+      have the same steps, and the help of replay. The last row has default settings.
     where: {layout: small}
     rows: [label]
     metrics: [welfare, welfare_of_mean, share_of_bound, scored_zero, env_steps]

@@ -17,7 +17,7 @@ def record():
         target = ", ".join(
             f"{word} {limit:g}" for word, limit in limits.items() if limit is not None
         )
-        shown = format(value, ",.0f" if value >= 1000 else ".3g")
+        shown = format(value, ",.0f" if abs(value) >= 100 else ".3g")
         FIGURES.append(f"| {name} | {shown} {unit} | {target}{' MISSED' if missed else ''} |")
         if missed:
             misses.append(FIGURES[-1])
