@@ -9,7 +9,7 @@ minibatches: 8  # gradient steps in a pass
 hidden: 64  # width of the two layers
 learning_rate: 0.003  # Adam's, falling linearly to 0
 discount: null  # of the critic; null is 0.999 where steps holds 2,000 horizons, and else 0.99
-gae_lambda: 0.95  # 0 trusts the critic after one step, and 1 never
+gae_lambda: null  # 0 trusts the critic after one step, and 1 never; null is 0.95 or 0.98, by the task
 clip: 0.2  # how far an action's probability may move in a batch, as a share of itself
 temperature: 0.2  # the entropy weight, against advantages of unit size; it falls to 0
 critic: true  # false uses the returns themselves

@@ -20,6 +20,7 @@ from morlrun.algos.deep.networks import (
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, NamedArrays
 from morlrun.envs.base import Task
 
+BOXED_STD = 0.5  # at the start, between two limits; wider, and a third of actions would be clipped
 STD_RATE = 3.0  # how much faster than a weight the Gaussian's log-deviation moves
 CENTRE_COST = 0.05
 SMALLEST_STD = 0.02  # of an input, so that a nearly constant one is not blown up
@@ -46,7 +47,8 @@ class PpoActor(nn.Module):
         width = encoder.choice_width if self._box is None else len(self._box.low)
         self.head = Linear(1, hidden, width, rng, OUTPUT_GAIN)
         if self._box is not None:
-            self.spread = nn.Parameter(torch.zeros(width))
+            std = np.where(np.isfinite(self._box.high - self._box.low), BOXED_STD, 1)
+            self.spread = nn.Parameter(torch.tensor(np.log(std) / STD_RATE, dtype=torch.float32))
             self.register_buffer("scale", torch.ones(width))
         self.register_buffer("seen", torch.zeros(()))
         self.register_buffer("mean", torch.zeros(encoder.context_width))

@@ -15,7 +15,9 @@ from morlrun.welfare.base import Welfare
 BATCHES = 120  # `envs=null` aims at this many in a training
 FEWEST_ENVS, MOST_ENVS = 8, 256
 REPLAYED_STEPS, MOST_PASSES = 2_000_000, 4  # for `passes=null`; twice as many if continuous
-NEAR_DISCOUNT, FAR_DISCOUNT, HORIZONS_FOR_FAR = 0.99, 0.999, 2000  # for `discount=null`
+MANY_HORIZONS = 2000  # in `steps`, from which the critic is trusted
+NEAR_DISCOUNT, FAR_DISCOUNT = 0.99, 0.999  # for `discount=null`
+USUAL_LAMBDA, WARY_LAMBDA = 0.95, 0.98  # for `gae_lambda=null`
 _BYTES_A_NUMBER = 36  # a float32 weight or activation, with its gradient, moments and copies
 
 
@@ -32,7 +34,7 @@ class PpoSettings(Algorithm):
     hidden: Width
     learning_rate: Share
     discount: Discount | None
-    gae_lambda: Probability
+    gae_lambda: Probability | None
     clip: Share
     temperature: Strength
     critic: bool
@@ -56,8 +58,16 @@ class PpoSettings(Algorithm):
 
     def critic_discount(self, task: Task) -> float:
         """A discount favours early rewards, but without one a critic needs many whole episodes."""
-        far = self.steps >= HORIZONS_FOR_FAR * task.horizon
-        return self.discount or (FAR_DISCOUNT if far else NEAR_DISCOUNT)
+        return self.discount or (FAR_DISCOUNT if self._many_horizons(task) else NEAR_DISCOUNT)
+
+    def critic_lambda(self, task: Task) -> float:
+        """In continuous control, a young critic misses the fall that follows a lunge."""
+        if self.gae_lambda is not None:
+            return self.gae_lambda
+        return USUAL_LAMBDA if task.action_box is None or self._many_horizons(task) else WARY_LAMBDA
+
+    def _many_horizons(self, task: Task) -> bool:
+        return self.steps >= MANY_HORIZONS * task.horizon
 
     def check(self, task: Task, welfare: Welfare) -> None:
         batch = min(self.n_envs() * (self.rollout_steps or task.horizon), self.steps)

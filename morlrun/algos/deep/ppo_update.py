@@ -180,7 +180,7 @@ class PpoLearner(nn.Module):
         after = values[envs : (steps + 1) * envs].reshape(rewards.shape).copy()
         after[outcomes.cut], after[outcomes.ended] = values[(steps + 1) * envs :], 0
         errors = rewards + discount * after - now
-        advantages = gae(errors, stopped, discount * settings.gae_lambda)
+        advantages = gae(errors, stopped, discount * settings.critic_lambda(self.task))
 
         weights = np.ones(1) if self.by_episode else self.objective_weights(rewards[live])
         advantage: FloatArray = advantages @ weights
