@@ -47,6 +47,7 @@ class SearchTrial:
     env_steps: int = 0
     status: Literal["running", "finished", "stopped", "failed"] = "running"
     problem: str = ""
+    labels: list[str] = field(default_factory=list)
 
     def fail(self, problem: str) -> None:
         self.status, self.problem = "failed", problem
@@ -233,6 +234,7 @@ class Search:
         for trial in trials:
             try:
                 job = with_algo_settings(self._study.catalog, self._tuning_job, trial.changes)
+                trial.labels = replace(job, tuning=self.job.tuning).labels()
                 seeds = self.seeds[len(trial.scores) : count]
                 job = replace(job, seeds=seeds, given=job.given | trial.changes)
                 self._study.check(job)

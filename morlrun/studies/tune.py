@@ -197,7 +197,7 @@ def _column(path: str, search: Search) -> str:
 
 
 def _rows(search: Search) -> list[Row]:
-    winner, labels = search.winner, "; ".join(search.job.labels())
+    winner, labelled = search.winner, any(trial.labels for trial in search.trials)
     return [
         {
             "trial": trial.number,
@@ -208,7 +208,7 @@ def _rows(search: Search) -> list[Row]:
             "env_steps": trial.env_steps,
             "winner": trial is winner,
             "problem": without_folders(trial.problem),
-            **({"labels": labels} if labels else {}),
+            **({"labels": "; ".join(trial.labels)} if labelled else {}),
         }
         for trial in search.trials
     ]
@@ -254,5 +254,6 @@ def _findings(
     runs = {name: stored[job.run] for name, job in compared.items()}
     scores, comparison = fresh_seeds_table(title, metric, runs, search.job.seeds)
     tables = [winner_table(title, settings, rows, search.scored_on), scores]
-    picture = search_picture(title, metric, rows, search.scored_on, search.job.labels())
+    labels = list(dict.fromkeys(label for trial in search.trials for label in trial.labels))
+    picture = search_picture(title, metric, rows, search.scored_on, labels)
     return study.finish(rows, tables, picture, best=settings["winner"], scores=comparison)

@@ -101,6 +101,12 @@ def test_a_task_with_users_is_tuned_on_the_validation_users(cli):
     assert Path("out/tune.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_a_trial_has_the_labels_of_its_own_settings(cli, no_figures):
+    cli("tune depth=2 picks=1 steps=100 replay=true,false seeds=1 tuning_seeds=1 out=out")
+    labelled = {row["replay"]: "by replay" in row["labels"] for row in read_rows("out/trials.csv")}
+    assert labelled == {"True": True, "False": False}
+
+
 def test_threads_change_nothing_and_more_trials_continue_the_search(tune):
     line = "noise=0.1 tuning_seeds=2"
     one = tune(f"{line} trials=12 threads=1", out="one")
