@@ -33,6 +33,7 @@ _UNCHECKED_BYTES = 10_000_000
 _NODES_PER_TICK = 1_000_000
 # Once this share of the room is spent, growth is carried on to the horizon. It may overshoot.
 _SAMPLE_SHARE, _OVERSHOOT = 0.03, 2
+_LOOKING_SHARE = 0.5
 
 
 class Leaves(NamedTuple):
@@ -205,6 +206,23 @@ def solve_lattice(
     return _solved(lattice, welfare)
 
 
+def least_work(task: TabularTask, states: IntArray, steps: int) -> float:
+    """The transitions that nodes in `states` must beget in so many steps, with no sums merged.
+
+    Different sums stay different under one reward, so a state has at least as many nodes as any
+    that leads to it.
+    """
+    goes_on, outcomes = ~task.transitions.terminal, outcomes_by_state(task)
+    source = task.transitions.pairs()[goes_on] // task.n_actions
+    target = task.transitions.next_state[goes_on]
+    nodes, work = np.bincount(states[states != ENDED], minlength=task.n_states), 0.0
+    for _ in range(steps):
+        work += float(nodes @ outcomes)
+        nodes, before = np.zeros_like(nodes), nodes
+        np.maximum.at(nodes, target, before[source])
+    return work
+
+
 def solve_exactly(
     task: TabularTask, welfare: Welfare, parts: Components, room: float, tick: Tick
 ) -> Solution | None:
@@ -217,6 +235,7 @@ def solve_exactly(
     if parts.branching > 1 and parts.branching * horizon**2 / 2 > room:
         return None
     lattice, sizes = Lattice(task, FINEST * task.reward_scale, tick), []
+    n_outcomes = len(task.transitions.reward)
     while (outcomes := lattice.outcomes).any():
         t, size = lattice.t, float(outcomes[persists[lattice.states]].sum())
         sizes.append(size)
@@ -226,6 +245,12 @@ def solve_exactly(
             with np.errstate(over="ignore"):
                 growing = size * t / power * (np.float64(horizon / t) ** power - 1)
             to_come = max(to_come, float(growing))
-        if lattice.work + to_come > _OVERSHOOT * room or not lattice.grow(room):
+        if lattice.work + to_come > _OVERSHOOT * room:
+            return None
+        # Looking ahead costs a small part of what this step will.
+        ahead = min(int(_LOOKING_SHARE * outcomes.sum() / n_outcomes), horizon - t)
+        if ahead > 1 and lattice.work + least_work(task, lattice.states, ahead) > room:
+            return None
+        if not lattice.grow(room):
             return None
     return _solved(lattice, welfare)

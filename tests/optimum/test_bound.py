@@ -4,7 +4,7 @@ from pytest import approx
 from scipy.optimize import linprog
 
 from morlrun.algos.base import Training
-from morlrun.dp.lattice import solve_lattice
+from morlrun.dp.lattice import Lattice, least_work, solve_lattice
 from morlrun.dp.structure import components
 from morlrun.envs.model import TabularTask
 from morlrun.errors import UserError
@@ -80,6 +80,22 @@ def test_a_search_that_outgrows_the_memory_is_refused(monkeypatch):
     monkeypatch.setattr("morlrun.limits.free_memory", lambda: 1_000_000)
     with pytest.raises(UserError, match=r"a search of [\d,]+ transitions needs about"):
         solve_lattice(task, NASH, task.reward_scale / 30, 400, 1e8, lambda: None)
+
+
+def test_the_least_work_of_an_exact_search_is_no_more_than_it_takes():
+    for seed in range(40):
+        task = random_task(seed, states=5, horizon=6, whole=seed % 2 == 0)
+        lattice, work, foreseen = Lattice(task, 1e-9 * task.reward_scale, lambda: None), [], []
+        while lattice.outcomes.any():
+            foreseen.append(least_work(task, lattice.states, task.horizon - lattice.t))
+            work.append(lattice.outcomes.sum())
+            lattice.grow(1e9)
+        assert (foreseen <= np.cumsum(work[::-1])[::-1]).all(), seed
+
+
+def test_the_least_work_on_a_tree_is_every_branch_for_each_node():
+    tree = component("env", "ftn", depth=3, picks=2).build(0)
+    assert least_work(tree, np.repeat(tree.starts, 10), 3) == 10 * (2 + 4 + 8)
 
 
 def every_bound(task, welfare):
