@@ -1,11 +1,12 @@
 import math
+from itertools import product
 
 import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
 
-from morlrun.statistics import interquartile_mean, mean, paired_difference
+from morlrun.statistics import gini, interquartile_mean, mean, paired_difference
 
 
 @pytest.mark.parametrize("count", [2, 3, 8, 21])
@@ -42,3 +43,16 @@ def test_rounding_noise_is_no_evidence():
 def test_pairs_are_matched_by_seed():
     difference, _ = paired_difference({0: 5, 1: 9, 2: 100}, {1: 8, 0: 4})
     assert difference == (1, 0)
+
+
+def test_gini_is_half_the_relative_mean_difference():
+    amounts = np.random.default_rng(0).poisson(1, 40)
+    differences = np.mean([abs(one - other) for one, other in product(amounts, amounts)])
+    assert gini(amounts) == approx(differences / (2 * amounts.mean()))
+
+
+@pytest.mark.parametrize(
+    ("amounts", "expected"), [([2, 2], 0), ([0, 0], 0), ([0, 0, 0, 8], 0.75), ([1, 3], 0.25)]
+)
+def test_gini_of_worked_cases(amounts, expected):
+    assert gini(np.array(amounts, float)) == expected

@@ -54,15 +54,6 @@ def test_the_only_policy_is_proven_optimal_even_where_its_score_vanishes(returns
     assert power_means.proven_shares(score / 2, score, whole).min() == approx(0.5, abs=0.003)
 
 
-def test_gini():
-    assert [portfolio.gini(np.array(r)) for r in ([2.0, 2], [0.0, 0], [0.0, 0, 0, 8])] == [
-        0,
-        0,
-        0.75,
-    ]
-    assert portfolio.gini(np.array([1.0, 3])) == 0.25
-
-
 def searched(best_return, tolerance=0.01, policies=100):
     """The number chosen, their true worst share and the number trained, without any ceiling."""
 

@@ -1,7 +1,6 @@
 """Lists from the whole catalogue: their model, their metrics, and the policies that make them."""
 
 from collections import Counter
-from itertools import product
 
 import numpy as np
 import pytest
@@ -12,7 +11,6 @@ from morlrun.envs.recsys import catalogue
 from morlrun.envs.recsys.catalogue import full_catalogue, held_out_catalogue
 from morlrun.protocols.lists import exposure_metrics, make_lists, ranking_metrics
 from morlrun.recommender.relevance import Log, Relevance
-from morlrun.statistics import gini
 from tests.components import component
 from tests.envs.recsys.logs import recsys, synthetic_log
 
@@ -31,12 +29,6 @@ def test_worked_ndcg_and_recall():
     first, second = 1.5 / (1.5 + 1 / np.log2(3)), 1 / np.log2(3)
     expected = {"ndcg": (first + second) / 2, "recall": (2 / 5 + 1) / 2}
     assert ranking_metrics(hits, np.array([5, 1, 0])) == approx(expected)
-
-
-def test_gini_is_half_the_relative_mean_difference():
-    amounts = RNG(0).poisson(1, 40)
-    differences = np.mean([abs(one - other) for one, other in product(amounts, amounts)])
-    assert gini(amounts) == approx(differences / (2 * amounts.mean()))
 
 
 def test_hits_and_coverage_equal_a_plain_count():
