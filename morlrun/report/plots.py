@@ -144,7 +144,13 @@ def curves(axes: Axes, layout: FigureLayout, panel: Panel) -> None:
         low = mean - margin
         if layout.log_y:  # which has no place for a band that reaches below 0
             low = np.where(low > 0, low, values.min(axis=0))
+        # The band of a few seeds can dwarf the curves, so the axis stops at the seeds' own values.
+        limits = axes.dataLim.frozen()
         axes.fill_between(steps, low, mean + margin, **band)
+        axes.dataLim.set(limits)
+        for edge in (low, mean + margin):
+            shown = edge.clip(values.min(axis=0), values.max(axis=0))
+            axes.update_datalim(np.column_stack([steps, shown]))
     if not layout.log_x:
         axes.ticklabel_format(axis="x", scilimits=(-4, 4))
     _name_axes(axes, panel, "environment steps", layout.y)

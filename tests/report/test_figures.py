@@ -45,6 +45,11 @@ def test_a_curve_has_the_95_percent_band_and_a_planner_a_level_line(axes_of):
     assert [list(line.get_ydata()) for line in axes.lines] == [[0, 4], [4, 4]]
 
 
+def test_a_band_wider_than_its_seeds_does_not_set_the_axis(axes_of):
+    (axes,) = axes_of(rows_of("nsw_q")[:2])  # 1.5 ± 6.35
+    assert axes.get_ylim() == approx((-0.1, 2.1))
+
+
 def test_unlike_tasks_get_panels_and_a_method_keeps_its_colour(axes_of):
     rows = rows_of("a") + rows_of("b") + rows_of("b", env="rg")
     taxi, rg = axes_of(rows)
