@@ -2,7 +2,7 @@ title: Learning beyond tables
 description: >-
   The neural learners at equal steps, with their defaults. The budget is small so that this runs in
   minutes; steps=1000000 seeds=5 on the command line shows what they reach in the end.
-seeds: 2
+seeds: 4
 parameters:
   algos: ppo,eupg,nsw_dqn,random
   budget: 100000

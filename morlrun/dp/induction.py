@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from morlrun.arrays import BoolArray, FloatArray, IntArray
 from morlrun.compiled import compiled
+from morlrun.discounting import discounted_steps
 from morlrun.envs.model import TabularTask
 
 Tick = Callable[[], None]
@@ -112,16 +112,6 @@ def _values_at(
             values, spare, swept = spare, values, swept + 1
         found[row] = values[states[row]]
     return found
-
-
-def discounted_spans(gamma: float, steps: ArrayLike) -> FloatArray:
-    """1 + gamma + ... + gamma^(steps - 1), for each of `steps`."""
-    counts = np.asarray(steps, np.float64)
-    return counts if gamma == 1 else np.expm1(counts * np.log(gamma)) / (gamma - 1)
-
-
-def discounted_steps(gamma: float, steps: int) -> float:
-    return float(discounted_spans(gamma, steps))
 
 
 def steps_that_matter(task: TabularTask, neglected: float) -> int:

@@ -6,13 +6,8 @@ import numpy as np
 
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.compiled import compiled
-from morlrun.dp.induction import (
-    Induction,
-    SparseTransitions,
-    back_up,
-    discounted_spans,
-    discounted_steps,
-)
+from morlrun.discounting import discounted_spans, discounted_steps
+from morlrun.dp.induction import Induction, SparseTransitions, back_up
 
 
 class Convergence(NamedTuple):

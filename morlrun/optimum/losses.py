@@ -11,7 +11,8 @@ import numpy as np
 
 from morlrun.arrays import FloatArray
 from morlrun.compiled import compiled
-from morlrun.dp.induction import WORK_PER_TICK, Tick, discounted_steps, return_extent
+from morlrun.discounting import discounted_steps
+from morlrun.dp.induction import WORK_PER_TICK, Tick, return_extent
 from morlrun.dp.linear import LinearSolver
 from morlrun.envs.model import TabularTask
 from morlrun.envs.transitions import Transitions

@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from morlrun.arrays import BoolArray, FloatArray, IntArray
-from morlrun.dp.induction import Tick, discounted_steps, return_extent
+from morlrun.discounting import discounted_steps
+from morlrun.dp.induction import Tick, return_extent
 from morlrun.dp.linear import EVALUATING_SHARE, SOLVING_SHARE, LinearSolver
 from morlrun.envs.model import TabularTask
 from morlrun.optimum.column_generation import MasterProblem, Proof, Response, generate_columns

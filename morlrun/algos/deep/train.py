@@ -12,7 +12,8 @@ from pydantic import Field
 from morlrun.algos.base import Algorithm, Policy, Training
 from morlrun.algos.deep.schedule import Schedule
 from morlrun.algos.selection import KeepBest
-from morlrun.arrays import FloatArray, NamedArrays, prefixed, section
+from morlrun.arrays import BoolArray, FloatArray, NamedArrays, prefixed, section
+from morlrun.discounting import discounted_steps
 from morlrun.envs.base import Task
 from morlrun.errors import NotApplicableError
 from morlrun.limits import require_memory
@@ -179,9 +180,10 @@ class NeuralAlgorithm(Algorithm):
             counted = self.keep_best or schedule.counts_steps or learner.n_policies > 1
             training.advance(int(trial.length.sum()) * counted, schedule.progress)
             if episodes.finished.all() or trial.length.max() == limit:
-                scores = _scores(welfare, trial.returns) | learner.curves(trial)
+                returns = _at_the_horizon(task, trial.returns, ~episodes.finished, limit)
+                scores = _scores(welfare, returns) | learner.curves(trial)
                 floor = RETURN_FLOOR * task.reward_scale
-                tie_break = float(welfare.smoothed(trial.returns.mean(axis=0), floor))
+                tie_break = float(welfare.smoothed(returns.mean(axis=0), floor))
                 rank = (0 if self.keep_best else schedule.epoch, scores["welfare"], tie_break)
                 best.offer(rank, learner.policy_arrays)
                 ranked.append(scores)
@@ -208,6 +210,12 @@ class NeuralAlgorithm(Algorithm):
 
 def _suitable_steps(task: Task) -> int:
     return min(FEWEST_STEPS + STEPS_A_CODE * task.n_codes, MOST_STEPS)
+
+
+def _at_the_horizon(task: Task, returns: FloatArray, cut: BoolArray, steps: int) -> FloatArray:
+    """As if the episodes that were `cut` after `steps` had gone on at the same pace."""
+    rest = discounted_steps(task.gamma, task.horizon) / discounted_steps(task.gamma, steps) - 1
+    return returns + rest * cut[:, None] * (returns - task.shift)
 
 
 def _scores(welfare: Welfare, returns: FloatArray) -> dict[str, float]:

@@ -14,7 +14,8 @@ from morlrun.algos.planning.base_policies import BasePolicies, Mixture
 from morlrun.algos.planning.open_loop import OpenLoopPlans
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.compiled import compiled
-from morlrun.dp.induction import Tick, action_type, discounted_steps
+from morlrun.discounting import discounted_steps
+from morlrun.dp.induction import Tick, action_type
 from morlrun.envs.model import TabularTask
 from morlrun.envs.transitions import Transitions
 from morlrun.welfare.base import Welfare

@@ -10,11 +10,10 @@ import numpy as np
 
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.compiled import compiled
+from morlrun.discounting import discounted_spans, discounted_steps
 from morlrun.dp.induction import (
     SparseTransitions,
     Tick,
-    discounted_spans,
-    discounted_steps,
     return_extent,
     steps_that_matter,
     sweep_cost,

@@ -5,7 +5,8 @@ import numpy as np
 from morlrun.algos.planning.base_policies import BasePolicies
 from morlrun.algos.planning.open_loop import OpenLoopPlans
 from morlrun.arrays import FloatArray, IntArray
-from morlrun.dp.induction import Tick, action_type, discounted_steps
+from morlrun.discounting import discounted_steps
+from morlrun.dp.induction import Tick, action_type
 from morlrun.dp.table import FINEST, keys_of
 from morlrun.envs.model import TabularTask
 from morlrun.optimum.cuts import Cut

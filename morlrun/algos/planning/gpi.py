@@ -11,7 +11,7 @@ import numpy as np
 from morlrun.algos.planning.base_policies import BasePolicies, Mixture
 from morlrun.arrays import FloatArray, IntArray
 from morlrun.compiled import compiled
-from morlrun.dp.induction import discounted_spans, discounted_steps
+from morlrun.discounting import discounted_spans, discounted_steps
 from morlrun.dp.table import MISSING, ActionTable, look_up
 from morlrun.envs.model import TabularTask
 

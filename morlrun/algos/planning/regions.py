@@ -14,7 +14,8 @@ from morlrun.algos.planning.base_policies import (
 )
 from morlrun.algos.planning.gpi import Controller, Setpoint, setpoint_of
 from morlrun.arrays import AnyArray, BoolArray, FloatArray, IntArray
-from morlrun.dp.induction import Tick, discounted_steps, return_extent
+from morlrun.discounting import discounted_steps
+from morlrun.dp.induction import Tick, return_extent
 from morlrun.dp.structure import Subtask, end_components
 from morlrun.envs.model import TabularTask
 from morlrun.welfare.base import Welfare

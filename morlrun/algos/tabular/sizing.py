@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from morlrun.algos.tabular.method import Timing
+from morlrun.discounting import discounted_steps
 from morlrun.envs.base import Task
 from morlrun.envs.model import TabularTask
 
@@ -91,15 +92,11 @@ def online_timing(task: Task, may_count_steps: bool) -> Timing:
     return Timing(horizon, _discount_for_the_horizon(horizon, gamma))
 
 
-def _discounted_steps(task: Task) -> float:
-    return task.horizon if task.gamma == 1 else (1 - task.gamma**task.horizon) / (1 - task.gamma)
-
-
 def online_episodes(task: Task, steps_per_pair: int, policies: int) -> int:
     """For each of so many policies. Where a task loops, values take many passes to go round."""
     if not isinstance(task, TabularTask):
         return max(_EPISODES_WITHOUT_A_MODEL // policies, _FEWEST_EPISODES_WITHOUT_A_MODEL)
-    passes = _discounted_steps(task) if _can_reach_the_horizon(task) else 1
+    passes = discounted_steps(task.gamma, task.horizon) if _can_reach_the_horizon(task) else 1
     steps = steps_per_pair * max(_pairs(task) * passes, _FEWEST_PAIRS)
     return math.ceil(min(steps, _MOST_STEPS / policies) / task.horizon)
 
@@ -110,7 +107,7 @@ def optimism(task: Task) -> float:
     One reward is below the true values of a long task, so it does not explore. A reward at every
     step is far above those of most tasks, and outlasts the training. This is their geometric mean.
     """
-    return math.sqrt(_discounted_steps(task))
+    return math.sqrt(discounted_steps(task.gamma, task.horizon))
 
 
 def replay_steps(task: Task, discovery: Discovery, horizon_times_checks: int) -> int:

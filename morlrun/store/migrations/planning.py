@@ -46,7 +46,7 @@ def _precision(task: TabularTask) -> "Precision":
 
 
 def _setpoint(old: NamedArrays, task: TabularTask) -> NamedArrays:
-    from morlrun.dp.induction import discounted_steps
+    from morlrun.discounting import discounted_steps
 
     scale = task.reward_scale
     earned = (old["returns"] - task.shift) / scale

@@ -30,6 +30,14 @@ def mean_welfare(task, welfare="nash", episodes=1, **changes):
     return welfare.value(returns_of(policy, task, task.start(episodes, rng), rng)).mean()
 
 
+@pytest.mark.parametrize(("gamma", "steps"), [(1.0, 400), (0.99, (1 - 0.99**400) / 0.01)])
+def test_the_curve_of_cut_episodes_is_on_the_scale_of_whole_ones(gamma, steps):
+    task, training = one_state([[1, 4]], horizon=400, gamma=gamma), Training(0)
+    algo = component("algo", "nsw_dqn", epochs=1, epoch_steps=100, max_steps=5)
+    algo.train(task, component("welfare", "nash"), training)
+    assert training.curves["welfare"][-1][2] == pytest.approx(2 * steps)
+
+
 @pytest.mark.parametrize(
     ("welfare", "best"), [("nash", 24**0.5 * 2), ("egalitarian", 8), ("utilitarian", 12)]
 )
