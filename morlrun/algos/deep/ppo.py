@@ -86,7 +86,8 @@ class Ppo(PpoSettings):
         """Whether the best action beats sampling: it is more precise, but can circle for ever."""
         count, seed = self._n_checks(min(length, LONGEST_CHECK)), training.rng.integers(2**63)
         if count == 0:
-            return self.criterion == "episode" if self.greedy is None else self.greedy
+            is_safe = self.criterion == "episode" and task.action_box is not None
+            return is_safe if self.greedy is None else self.greedy
         scores = {}
         for greedy in (False, True):
             # Episodes that outlast their steps are judged as they stand: outlasting may be a merit.

@@ -170,3 +170,9 @@ def test_a_nan_fails_loudly():
     task.transitions.reward[0] = np.nan
     with pytest.raises(DivergedError):
         returns(task)
+
+
+def test_it_samples_where_no_check_fits_as_the_best_action_circles_for_ever():
+    task = component("env", "rg").build(0)
+    policy = component("algo", "eupg", steps=2000).train(task, NASH, Training(0))
+    assert NASH.value(returns_of(policy, task, task.start(2, RNG(1)), RNG(2))).min() > 10
