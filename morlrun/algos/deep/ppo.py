@@ -23,6 +23,7 @@ CHECK_SHARE = 0.05  # of `steps`, at most, for choosing between the best action 
 SEARCH_SHARE = 0.1  # of `steps`, at most, for the scale of actions without two limits
 CHECK_MARGIN = 1.2  # as those episodes may be longer than the mean
 FEWEST_CHECKS, MOST_CHECKS = 4, 128  # episodes of each
+SHORT_EPISODE = 100  # steps; in a longer one, discrete actions are sampled unless checked
 LONGEST_CHECK = 1000  # steps of one; more short episodes judge better than a few long ones
 
 
@@ -86,8 +87,9 @@ class Ppo(PpoSettings):
         """Whether the best action beats sampling: it is more precise, but can circle for ever."""
         count, seed = self._n_checks(min(length, LONGEST_CHECK)), training.rng.integers(2**63)
         if count == 0:
-            is_safe = self.criterion == "episode" and task.action_box is not None
-            return is_safe if self.greedy is None else self.greedy
+            may_circle = task.action_box is None and length > SHORT_EPISODE
+            unchecked = self.criterion == "episode" and not may_circle
+            return unchecked if self.greedy is None else self.greedy
         scores = {}
         for greedy in (False, True):
             # Episodes that outlast their steps are judged as they stand: outlasting may be a merit.
