@@ -1,4 +1,4 @@
-"""PPO's speed and welfare beside NLMOPPO and Stable-Baselines3. It takes about 17 minutes."""
+"""PPO's speed and welfare beside NLMOPPO and Stable-Baselines3. It takes about 20 minutes."""
 
 import json
 from pathlib import Path

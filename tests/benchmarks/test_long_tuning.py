@@ -1,4 +1,4 @@
-"""`morlrun tune` on a neural learner, which takes a few minutes."""
+"""`morlrun tune` on a neural learner, which takes about a minute."""
 
 from tests.benchmarks.test_tuning import check_recovery
 
