@@ -12,10 +12,8 @@ from tests.random_tasks import WELFARES, random_taxi, sampled_welfare
 
 NASH, EGALITARIAN = WELFARES["nash"], WELFARES["egalitarian"]
 TOWNS = {
-    **{
-        name: component("env", "taxi", layout=name).build for name in ("large2", "large3", "large4")
-    },
-    **{f"random town {n}": lambda _, n=n: random_taxi(500 + n) for n in range(5)},
+    **{f"large{n}": component("env", "taxi", layout=f"large{n}").build(0) for n in (2, 3, 4)},
+    **{f"random town {n}": random_taxi(500 + n) for n in range(5)},
 }
 
 
@@ -63,7 +61,7 @@ def test_ppo_on_discrete_actions(record, settings, least):
 
 @pytest.mark.parametrize("town", TOWNS)
 def test_nsw_dqn_on_towns(record, town):
-    task = TOWNS[town](0)
+    task = TOWNS[town]
     welfare, seconds = score("nsw_dqn", task, NASH, 20)
     share = 100 * welfare / best_possible(task, NASH).value
     record(f"taxi {town}: nsw_dqn", share, "% of the bound", at_least=90)

@@ -11,6 +11,7 @@ import numpy as np
 from morlrun.algos.base import Policy, Training
 from morlrun.algos.deep.action_scale import search_scale
 from morlrun.algos.deep.ppo_settings import PpoSettings
+from morlrun.algos.deep.train import welfare_curves
 from morlrun.algos.rollout import play
 from morlrun.arrays import NamedArrays
 from morlrun.envs.base import Task
@@ -65,9 +66,7 @@ class Ppo(PpoSettings):
                 # A point just before the last would leave too few episodes for that one.
                 due &= steps_left() * CURVE_POINTS > self.steps
                 if returns and (due or steps_left() < count):
-                    of_mean = float(welfare.value(np.mean(returns, axis=0)))
-                    expected = float(welfare.value(returns).mean())
-                    training.log(welfare=expected, welfare_of_mean=of_mean)
+                    training.log(**welfare_curves(welfare, np.array(returns)))
                     returns = []
             del envs
             training.checkpoint(lambda: arrays_of(learner))

@@ -144,7 +144,7 @@ class NeuralAlgorithm(Algorithm):
                 self._check(learner, welfare, schedule, best, training)
             training.checkpoint(state)
         if not best.arrays:  # No check fitted in the budget.
-            training.log(**_scores(welfare, rollout.returns))
+            training.log(**welfare_curves(welfare, rollout.returns))
         return self.load(task, welfare, best.arrays or learner.policy_arrays())
 
     def _episodes_an_epoch(self, task: Task, schedule: Schedule) -> int:
@@ -181,7 +181,7 @@ class NeuralAlgorithm(Algorithm):
             training.advance(int(trial.length.sum()) * counted, schedule.progress)
             if episodes.finished.all() or trial.length.max() == limit:
                 returns = _at_the_horizon(task, trial.returns, ~episodes.finished, limit)
-                scores = _scores(welfare, returns) | learner.curves(trial)
+                scores = welfare_curves(welfare, returns) | learner.curves(trial)
                 floor = RETURN_FLOOR * task.reward_scale
                 tie_break = float(welfare.smoothed(returns.mean(axis=0), floor))
                 rank = (0 if self.keep_best else schedule.epoch, scores["welfare"], tie_break)
@@ -218,7 +218,7 @@ def _at_the_horizon(task: Task, returns: FloatArray, cut: BoolArray, steps: int)
     return returns + rest * cut[:, None] * (returns - task.shift)
 
 
-def _scores(welfare: Welfare, returns: FloatArray) -> dict[str, float]:
+def welfare_curves(welfare: Welfare, returns: FloatArray) -> dict[str, float]:
     of_mean = float(welfare.value(returns.mean(axis=0)))
     return {"welfare": float(welfare.value(returns).mean()), "welfare_of_mean": of_mean}
 
